@@ -1,0 +1,1 @@
+"""One package a platform: each translates events in and draws cards out."""

@@ -1,0 +1,1 @@
+"""What Threadhand does, with no knowledge of any chat platform."""

@@ -1,0 +1,38 @@
+"""Sizes, waiting times and budgets."""
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from core.config.fields import Section
+
+
+class LimitsConfig(Section):
+    live_agents: PositiveInt = 8
+    """Agents that may run at once. Further work queues."""
+    spares: NonNegativeInt = 1
+    """Worktrees kept ready, each with an agent started, for new conversations."""
+    idle_seconds: PositiveFloat = 1800
+    """How long an agent with nothing to do is kept."""
+    waiting_seconds: PositiveFloat = 1800
+    """How long an agent is kept while its request waits. The request itself stays."""
+    quiet_seconds: PositiveFloat = 600
+    """How long a turn may be silent before the thread is told."""
+    start_seconds: PositiveFloat = 90
+    """How long an agent may take to start or reload."""
+    stop_seconds: PositiveFloat = 5
+    """How long an agent has to obey Stop before its process is ended."""
+    fetch_seconds: PositiveFloat = 5
+    """How long a new conversation waits for `git fetch`."""
+    message_chars: PositiveInt = 200_000
+    """The longest message."""
+    attachment_mb: PositiveFloat = 20
+    """The largest attached file."""
+    protocol_line_mb: PositiveFloat = 64
+    """The largest single message from an agent."""
+    queue: PositiveInt = 50
+    """Messages that may wait in one conversation."""
+    conversations_per_minute: PositiveInt = 60
+    """New conversations that one person may start in a minute."""
+    conversation_budget: PositiveFloat | None = None
+    """Reported cost at which a conversation pauses for a decision."""
+    daily_budget: PositiveFloat | None = None
+    """Reported cost, for one person in a day, at which their turns pause."""

@@ -1,0 +1,63 @@
+"""Where people meet the bot, and who they are."""
+
+from typing import Self
+
+from pydantic import Field, SecretStr, model_validator
+
+from core.config.fields import AccountKey, ChannelKey, Section, TimeZone, Url, Who
+
+
+class SlackConfig(Section):
+    bot_token: SecretStr | None = None
+    """The bot token (`xoxb-`). Slack is on when both tokens are set."""
+    app_token: SecretStr | None = None
+    """The app-level token (`xapp-`), with the scope `connections:write`."""
+    api_url: Url = "https://slack.com/api/"
+    """For GovSlack, proxies and tests."""
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if bool(self.bot_token) != bool(self.app_token):
+            missing = "app_token" if self.bot_token else "bot_token"
+            raise ValueError(f"Slack needs both tokens. Add slack.{missing}")
+        return self
+
+
+class DiscordConfig(Section):
+    token: SecretStr | None = None
+    """The bot token. Discord is on when it is set."""
+    api_url: Url = "https://discord.com/api/v10"
+    """For proxies and tests."""
+    gateway_url: Url = "wss://gateway.discord.gg/"
+    """For proxies and tests."""
+
+
+class WebConfig(Section):
+    enabled: bool = True
+    """Whether to serve the console."""
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: int = Field(default=8377, ge=0, le=65535)
+    """0 takes any free port. Left out, a free one is taken when 8377 is in use."""
+    public_url: Url | None = None
+    """The address people open, when a proxy stands in front."""
+
+
+class AccessConfig(Section):
+    admins: list[Who] = []
+    """Who may do everything: users, Slack user groups, Discord roles or `people` names."""
+    members: list[Who] = []
+    """Who may start conversations and talk in them."""
+    shared_channels: list[ChannelKey] = []
+    """Channels with members from outside the organisation where the bot may work anyway."""
+
+
+class PersonConfig(Section):
+    accounts: list[AccountKey] = []
+    """The accounts that are this one person."""
+    timezone: TimeZone | None = None
+    """For the digest and quiet hours."""
+    git_name: str | None = None
+    """The name that commits credit."""
+    git_email: str | None = None
+    """The address that commits credit."""

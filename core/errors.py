@@ -1,0 +1,28 @@
+"""The one exception that is meant for people to read."""
+
+import logging
+import secrets
+
+log = logging.getLogger(__name__)
+
+
+class Refusal(Exception):
+    """Something was not done, for a known reason. Backticks in either text mark code."""
+
+    def __init__(self, reason: str, *, fix: str = "", output: str = "") -> None:
+        super().__init__(f"{reason} {fix}".strip())
+        self.reason = reason
+        self.fix = fix
+        self.output = output
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """Pass a refusal on. Anything else is a bug: log it, and name the log entry."""
+    if isinstance(error, Refusal):
+        return error
+    log_id = secrets.token_hex(4)
+    log.error("Unexpected error %s", log_id, exc_info=error)
+    return Refusal(
+        "Threadhand ran into an error of its own.",
+        fix=f"Try again. An admin can find it in the log as `{log_id}`.",
+    )

@@ -1,0 +1,5 @@
+"""One SQLite file on a thread of its own. A transaction is a plain function of a `Db`."""
+
+from core.store.store import Db, Store
+
+__all__ = ["Db", "Store"]

@@ -1,0 +1,109 @@
+"""Running transactions off the event loop, and telling listeners what they committed."""
+
+import asyncio
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from core.errors import Refusal
+from core.store.migrate import migrate
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Listener = Callable[[Any], object]
+
+
+class Db(sqlite3.Connection):
+    signals: list[tuple[str, Any]]
+
+    def signal(self, topic: str, value: Any = None) -> None:
+        """Call the topic's listeners, on the loop, once this transaction has committed.
+
+        A signal only saves polling. It dies with the process, so what it announces is a row.
+        """
+        self.signals.append((topic, value))
+
+    def one(self, sql: str, *values: Any) -> sqlite3.Row | None:
+        rows: list[sqlite3.Row] = self.execute(sql, values).fetchall()
+        return rows[0] if rows else None
+
+    def all(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        return self.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: Any) -> Any:
+        """The first column of the first row, or None."""
+        row = self.one(sql, *values)
+        return row[0] if row else None
+
+    def change(self, sql: str, *values: Any) -> int:
+        """Run a write, and return how many rows it changed."""
+        return self.execute(sql, values).rowcount
+
+    def insert(self, table: str, **columns: Any) -> int:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        return self.execute(sql, tuple(columns.values())).lastrowid or 0
+
+    def update(self, table: str, row_id: int | str, **columns: Any) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        self.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", (*columns.values(), row_id))
+
+
+def connect(path: Path | str) -> Db:
+    """Open the store, making or upgrading it as needed."""
+    try:
+        db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, factory=Db)
+        db.signals = []
+        db.row_factory = sqlite3.Row
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        migrate(db)
+    except sqlite3.DatabaseError as error:
+        raise Refusal(
+            f"The store {path} cannot be opened: {error}.",
+            fix="Check the disk and the folder's permissions, or restore a backup.",
+        ) from error
+    db.execute("PRAGMA foreign_keys = ON")
+    return db
+
+
+class Store:
+    def __init__(self, path: Path | str) -> None:
+        self._db = connect(path)
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
+        self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
+
+    async def run(
+        self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` in one transaction. It commits even if the caller is cancelled meanwhile."""
+        loop = asyncio.get_running_loop()
+
+        def transact() -> T:
+            db = self._db
+            db.signals = []
+            with db:
+                db.execute("BEGIN")
+                result = work(db, *args, **kwargs)
+            if db.signals:
+                loop.call_soon_threadsafe(self._announce, db.signals)
+            return result
+
+        return await asyncio.shield(loop.run_in_executor(self._thread, transact))
+
+    def listen(self, topic: str, listener: Listener) -> Callable[[], None]:
+        """Hear a topic's signals. Returns the function that ends the listening."""
+        self._listeners[topic].append(listener)
+        return lambda: self._listeners[topic].remove(listener)
+
+    def _announce(self, signals: list[tuple[str, Any]]) -> None:
+        loop = asyncio.get_running_loop()
+        for topic, value in signals:
+            for listener in self._listeners[topic]:
+                loop.call_soon(listener, value)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._db.close()
