@@ -1,0 +1,1 @@
+"""Messages in and cards out: the contract that every adapter meets."""

@@ -1,0 +1,61 @@
+"""Questions about people and places that only a platform can answer. In doubt, the answer is no."""
+
+import logging
+
+from core.access.people import OPERATOR, Account, Person, accounts_of, get_account, identify
+from core.config import Config
+from core.delivery.places import CONSOLE, Place
+from core.delivery.surface import DeliveryError, Platform
+from core.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Directory:
+    def __init__(self, config: Config, store: Store) -> None:
+        self.platforms: dict[str, Platform] = {}
+        self._config = config
+        self._store = store
+        listed = [*config.access.admins, *config.access.members]
+        listed += [who for repo in config.repos.values() for who in repo.approvers]
+        self._with_groups = {who.partition(":")[0] for who in listed if who.count(":") == 2}
+
+    async def fetch_person(self, account: Account) -> Person:
+        groups: set[str] = set()
+        for platform, account_id in self.accounts_on_platforms(identify(self._config, account).id):
+            if platform.name in self._with_groups:
+                try:
+                    groups |= await platform.fetch_groups(account_id)
+                except DeliveryError as error:
+                    log.warning("Could not read the groups of %s: %r", account.key, error)
+        return identify(self._config, account, groups)
+
+    async def fetch_person_by_id(self, person_id: str) -> Person:
+        """Someone who is not speaking now, with the rights that they have now."""
+        keys = accounts_of(self._config, person_id) or [person_id]
+        accounts = [await self._store.run(get_account, key) for key in keys]
+        return await self.fetch_person(max(accounts, key=lambda account: bool(account.name)))
+
+    def accounts_on_platforms(self, person_id: str) -> list[tuple[Platform, str]]:
+        pairs = (key.partition(":")[::2] for key in accounts_of(self._config, person_id))
+        return [(self.platforms[name], own) for name, own in pairs if name in self.platforms]
+
+    async def fetch_can_read(self, person: Person, place: Place) -> bool:
+        """The operator holds the store, so reads everything; members share the console."""
+        if not person.role:
+            return False
+        if person.id == OPERATOR.key or place.platform == CONSOLE:
+            return True
+        for platform, account_id in self.accounts_on_platforms(person.id):
+            try:
+                if platform.name == place.platform and await platform.fetch_can_read(
+                    account_id, place
+                ):
+                    return True
+            except DeliveryError as error:
+                log.warning("Could not check who reads %s: %r", place.key, error)
+        return False
+
+    def link_to(self, place: Place) -> str:
+        platform = self.platforms.get(place.platform)
+        return platform.link_to(place) if platform else ""

@@ -1,0 +1,127 @@
+"""Storing each message once, before it is acknowledged, and handling a thread's in order."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Concatenate, ParamSpec, TypeVar
+
+from pydantic import TypeAdapter
+
+from core.delivery.events import Gap, Message
+from core.delivery.places import Place
+from core.delivery.threads import listen_in
+from core.store import Db, Store
+from core.store.settings import get_setting, set_setting
+from core.tasks import Tasks
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_OVERLAP_SECONDS = 120
+"""A dead connection is noticed late, and clocks differ, so catching up starts this much early."""
+_LIVE_SECONDS = 14 * 86_400
+
+
+@cache
+def message_codec() -> TypeAdapter[Message]:
+    return TypeAdapter(Message)
+
+
+class Incoming:
+    """A stored message. Until it is marked handled, a restart hands it out again."""
+
+    def __init__(self, store: Store, message: Message) -> None:
+        self.message = message
+        self.handled = asyncio.Event()
+        self._store = store
+
+    async def commit(
+        self, effect: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run the message's effect and mark it handled, together. The thread's next may start."""
+
+        def transaction(db: Db) -> T:
+            db.change("UPDATE intake SET message = NULL WHERE key = ?", self.message.key)
+            return effect(db, *args, **kwargs)
+
+        result = await self._store.run(transaction)
+        self.handled.set()
+        return result
+
+
+class Intake:
+    def __init__(self, store: Store, handle: Callable[[Incoming], Awaitable[None]]) -> None:
+        self._store = store
+        self._handle = handle
+        self._last: dict[Place, Incoming] = {}
+        self._tasks = Tasks()
+
+    async def resume(self) -> None:
+        """Handle what was stored but not handled before the last stop."""
+        for message in await self._store.run(_unhandled):
+            self._enqueue(message)
+
+    async def receive(self, message: Message) -> None:
+        if await self._store.run(_claim, message):
+            self._enqueue(message)
+
+    async def gap(self, platform: str) -> Gap | None:
+        return await self._store.run(_gap, platform, time.time())
+
+    async def heard(self, platform: str) -> None:
+        await self._store.run(set_setting, platform, "heard_at", time.time())
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    def _enqueue(self, message: Message) -> None:
+        incoming = Incoming(self._store, message)
+        self._tasks.spawn(self._run(incoming, self._last.get(message.place)))
+        self._last[message.place] = incoming
+
+    async def _run(self, incoming: Incoming, previous: Incoming | None) -> None:
+        try:
+            if previous:
+                await previous.handled.wait()
+            await self._handle(incoming)
+            if not incoming.handled.is_set():
+                await incoming.commit(lambda db: None)
+        finally:
+            incoming.handled.set()
+            if self._last.get(incoming.message.place) is incoming:
+                del self._last[incoming.message.place]
+
+
+def _claim(db: Db, message: Message) -> bool:
+    """False for a repeat, and for talk in a thread from before the bot was part of it."""
+    since = db.value("SELECT since FROM threads WHERE place = ?", message.place.key)
+    if not message.addressed and (since is None or since > message.sent_at):
+        return False
+    listen_in(db, message.place, message.sent_at)
+    stored = message_codec().dump_json(message)
+    sql = "INSERT OR IGNORE INTO intake (key, message) VALUES (?, ?)"
+    return db.change(sql, message.key, stored) == 1
+
+
+def _unhandled(db: Db) -> list[Message]:
+    rows = db.all("SELECT message FROM intake WHERE message IS NOT NULL ORDER BY id")
+    return [message_codec().validate_json(row["message"]) for row in rows]
+
+
+def _gap(db: Db, platform: str, now: float) -> Gap | None:
+    heard_at = get_setting(db, platform, "heard_at")
+    if heard_at is None:
+        set_setting(db, platform, "first_heard_at", now)
+        set_setting(db, platform, "heard_at", now)
+        return None
+    rows = db.all(
+        "SELECT place, active_at, conversation_id FROM threads WHERE platform = ?"
+        " ORDER BY active_at DESC",
+        platform,
+    )
+    live = [r for r in rows if r["conversation_id"] and r["active_at"] > heard_at - _LIVE_SECONDS]
+    return Gap(
+        since=max(heard_at - _OVERLAP_SECONDS, get_setting(db, platform, "first_heard_at", 0)),
+        threads=tuple(place for row in live if (place := Place.parse(row["place"])).thread),
+        channels=tuple(dict.fromkeys(Place.parse(row["place"]).channel for row in rows)),
+    )

@@ -1,0 +1,99 @@
+"""Asking for cards to be shown. Call these in the transaction that changes what a card shows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from sqlite3 import Row
+from typing import Self
+
+from core.delivery.cards import Card
+from core.delivery.places import Place
+from core.delivery.threads import threads_of
+from core.store import Db
+
+MARKED = "marked"
+"""Signalled with a `Showing` that needs drawing."""
+CONVERSATION_CHANGED = "conversation changed"
+"""Signalled with the id of a conversation whose header or board row is out of date."""
+
+
+class Priority(IntEnum):
+    REQUEST = 0
+    ANSWER = 1
+    STATUS = 2
+    PROGRESS = 3
+
+
+@dataclass(frozen=True)
+class CardKey:
+    kind: str
+    id: str | int
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+
+Draw = Callable[[Db, CardKey], Card | None]
+"""The card as it should look now. None takes it away. The key's id is a string."""
+
+
+@dataclass(frozen=True)
+class Showing:
+    id: int
+    key: CardKey
+    place: Place
+    priority: Priority
+    version: int
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        key, place = CardKey(*row["key"].split(":", 1)), Place.parse(row["place"])
+        return cls(row["id"], key, place, Priority(row["priority"]), row["version"])
+
+
+def show(
+    db: Db,
+    key: CardKey,
+    place: Place,
+    priority: Priority = Priority.ANSWER,
+    conversation_id: str | None = None,
+) -> Showing:
+    """Put a card in a place, after those already there. If it is there, it is redrawn."""
+    (row,) = db.all(
+        "INSERT INTO showings (key, place, platform, conversation_id, priority)"
+        " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key, place) DO UPDATE"
+        " SET version = version + 1, priority = iif(drawn < version, min(priority, ?5), ?5)"
+        " RETURNING *",
+        *(str(key), place.key, place.platform, conversation_id, priority),
+    )
+    showing = Showing.from_row(row)
+    db.signal(MARKED, showing)
+    return showing
+
+
+def show_in_conversation(
+    db: Db, key: CardKey, conversation_id: str, priority: Priority = Priority.ANSWER
+) -> None:
+    for place in threads_of(db, conversation_id):
+        show(db, key, place, priority, conversation_id)
+
+
+def redraw(db: Db, key: CardKey, priority: Priority = Priority.STATUS) -> None:
+    """Bring a card up to date everywhere it is shown."""
+    rows = db.all(
+        "UPDATE showings SET version = version + 1,"
+        " priority = iif(drawn < version, min(priority, ?1), ?1) WHERE key = ?2 RETURNING *",
+        *(priority, str(key)),
+    )
+    for row in rows:
+        db.signal(MARKED, Showing.from_row(row))
+
+
+def redraw_header(db: Db, conversation_id: str, priority: Priority = Priority.STATUS) -> None:
+    redraw(db, CardKey("header", conversation_id), priority)
+    db.signal(CONVERSATION_CHANGED, conversation_id)
+
+
+def showings_at(db: Db, place: Place) -> list[Showing]:
+    rows = db.all("SELECT * FROM showings WHERE place = ? ORDER BY id", place.key)
+    return [Showing.from_row(row) for row in rows]
