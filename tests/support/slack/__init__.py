@@ -1,0 +1,1 @@
+"""A strict Slack on loopback, for the real SDK to talk to."""
