@@ -1,0 +1,106 @@
+"""What every request passes through: Host, Origin, sign-in, and errors that people can read."""
+
+from ipaddress import ip_address
+from socket import gethostname
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from adapters.web.rendering import plain_page, plain_style_hash
+from adapters.web.site import site_of
+from adapters.web.visitors import HOW_TO_SIGN_IN, VISITOR, admit, keep_passes
+from core.config.platforms import WebConfig
+from core.errors import Refusal, as_refusal
+
+_OPEN_PATHS = ("/healthz", "/sign-in")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_TITLES = {401: "Sign in to Threadhand", 403: "No access", 404: "Not found"}
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        _check_host(request)
+        _check_origin(request)
+        if request.path not in _OPEN_PATHS:
+            request[VISITOR] = await admit(request)
+            _check_write_key(request)
+        response = await handler(request)
+        keep_passes(request, response)
+        return response
+    except web.HTTPError as error:
+        return _problem(request, error.status, error.text or error.reason)
+    except web.HTTPException:
+        raise
+    except Exception as error:
+        return _problem(request, 400 if isinstance(error, Refusal) else 500, str(as_refusal(error)))
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in {
+        "Content-Security-Policy": (
+            f"default-src 'none'; script-src 'self'; style-src 'self' '{plain_style_hash()}';"
+            " img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none';"
+            " frame-ancestors 'none'"
+        ),
+        "X-Content-Type-Options": "nosniff",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Cross-Origin-Opener-Policy": "same-origin",
+        # With `no-referrer`, a browser would post the sign-in form with `Origin: null`.
+        "Referrer-Policy": "same-origin",
+        "Cache-Control": "no-store",
+    }.items():
+        response.headers.setdefault(name, value)
+
+
+def _check_host(request: web.Request) -> None:
+    try:
+        known = _is_own_name(site_of(request).config.web, URL(f"//{request.host}").host or "")
+    except ValueError:
+        known = False
+    if not known:
+        raise web.HTTPForbidden(
+            text="The console does not answer to this host name."
+            " If it is the right one, put the address in `web.public_url`."
+        )
+
+
+def _is_own_name(config: WebConfig, name: str) -> bool:
+    """Any port will do, for tunnels. Only a name can be pointed here by someone else's DNS."""
+    if name in (*_LOOPBACK, config.host.lower(), URL(config.public_url or "").host):
+        return True
+    return config.host not in _LOOPBACK and (
+        name == gethostname().lower() or bool(ip_address(name))
+    )
+
+
+def _check_origin(request: web.Request) -> None:
+    origin = request.headers.get("Origin")
+    if origin is None and request.method in ("GET", "HEAD"):
+        return
+    own = [f"http://{request.host}"]
+    if public_url := site_of(request).config.web.public_url:
+        own.append(str(URL(public_url).origin()))
+    if origin not in own:
+        raise web.HTTPForbidden(
+            text="This request did not come from the console's own pages."
+            " Behind a proxy, put the address that people open in `web.public_url`."
+        )
+
+
+def _check_write_key(request: web.Request) -> None:
+    """A cookie also goes to every other port of the host, such as a server that an agent runs.
+
+    So acting takes a second secret, which the browser keeps for this origin alone.
+    """
+    site = site_of(request)
+    key, session = request.headers.get("Threadhand-Key", ""), site.get_cookie(request, "session")
+    if request.method not in ("GET", "HEAD") and not site.signer.verify(key, "write", session):
+        raise web.HTTPUnauthorized(text=f"This browser has to sign in again. {HOW_TO_SIGN_IN}")
+
+
+def _problem(request: web.Request, status: int, text: str) -> web.Response:
+    if "text/html" not in request.headers.get("Accept", ""):
+        return web.Response(status=status, text=text)
+    return plain_page(request, _TITLES.get(status, "That did not work"), text, status=status)

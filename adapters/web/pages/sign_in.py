@@ -1,0 +1,45 @@
+"""Exchanging a link for a session, and ending one."""
+
+import time
+
+from aiohttp import web
+
+from adapters.web.rendering import plain_page
+from adapters.web.site import site_of
+from adapters.web.tokens import SESSION_SECONDS, exchange_link, forget_token, holder_of
+from adapters.web.visitors import HOW_TO_SIGN_IN
+
+routes = web.RouteTableDef()
+_SPENT = f"This link has expired or was already used. {HOW_TO_SIGN_IN}"
+
+
+@routes.get("/sign-in")
+async def offer(request: web.Request) -> web.Response:
+    """Only asks: link previews and scanners open links too."""
+    site, token = site_of(request), request.query.get("token", "")
+    if account := await site.store.run(holder_of, "link", token, time.time()):
+        text = f"This link signs you in as {account.name or account.key}. It works once."
+        return plain_page(request, "Sign in to Threadhand", text, token=token)
+    if await site.store.run(holder_of, "session", site.get_cookie(request, "session"), time.time()):
+        return site.redirect("/")
+    raise web.HTTPUnauthorized(text=_SPENT if token else HOW_TO_SIGN_IN)
+
+
+@routes.post("/sign-in")
+async def sign_in(request: web.Request) -> web.Response:
+    site, token = site_of(request), str((await request.post()).get("token", ""))
+    session = await site.store.run(exchange_link, token, time.time())
+    if session is None:
+        raise web.HTTPUnauthorized(text=_SPENT)
+    # The page moves the key from its address into the browser's storage.
+    response = site.redirect(f"/#key={site.signer.sign('write', session)}")
+    site.set_cookie(request, response, "session", session, SESSION_SECONDS)
+    return response
+
+
+@routes.post("/sign-out")
+async def sign_out(request: web.Request) -> web.Response:
+    site, response = site_of(request), web.json_response({})
+    await site.store.run(forget_token, site.get_cookie(request, "session"))
+    site.set_cookie(request, response, "session", "", 0)
+    return response

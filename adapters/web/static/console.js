@@ -1,0 +1,45 @@
+// Loaded by every page: starts the other modules, and routes clicks to them.
+
+import { post, root } from "./api.js";
+import "./composer.js";
+import { press, toggleMenu, whileBusy } from "./controls.js";
+
+function toggleSidebar() {
+  const open = document.body.classList.toggle("sidebar-open");
+  document.querySelector("button[data-sidebar]").ariaExpanded = String(open);
+}
+
+function copy(button) {
+  getSelection().selectAllChildren(button.previousElementSibling);
+  // Unlike the clipboard API, this also works over plain HTTP.
+  button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+function signOut(button) {
+  whileBusy(button, async () => {
+    await post(`${root}/sign-out`);
+    sessionStorage.clear();
+    location.assign(`${root}/`);
+  });
+}
+
+const clicks = {
+  "data-action": press,
+  "data-menu": toggleMenu,
+  "data-dismiss": (button) => button.closest(".card").remove(),
+  "data-copy": copy,
+  "data-sidebar": toggleSidebar,
+  "data-sign-out": signOut,
+};
+
+document.addEventListener("click", ({ target }) => {
+  for (const [attribute, handle] of Object.entries(clicks)) {
+    const control = target.closest(`[${attribute}]`);
+    if (control) return void handle(control);
+  }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Escape" && document.body.matches(".sidebar-open")) toggleSidebar();
+});

@@ -1,0 +1,117 @@
+"""Who is asking, and what they may see.
+
+A route whose path has `{conversation}` or `{thread}` is about one conversation, and is reached
+only by those who may read it. Every other route needs someone who is signed in.
+"""
+
+import time
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from adapters.web.site import Site, site_of
+from adapters.web.tokens import PASS_SECONDS, holder_of
+from core.access.people import Person, Role, require_role
+from core.conversations.records import Conversation, find_conversation
+from core.delivery.places import Place, console_thread
+from core.delivery.threads import conversation_at
+from core.errors import Refusal
+from core.store import Db
+
+HOW_TO_SIGN_IN = (
+    "Open the link that Threadhand printed when it started, or send `!console` to the bot in chat."
+)
+_PASSES_KEPT = 12
+
+
+@dataclass(frozen=True)
+class Visitor:
+    person: Person | None
+    """None for someone who is here on a read-only link alone."""
+    conversation: Conversation | None = None
+    place: Place | None = None
+    """The console thread that the route is about. It need not have a conversation."""
+
+
+VISITOR = web.RequestKey("visitor", Visitor)
+
+
+def visitor_of(request: web.Request) -> Visitor:
+    return request[VISITOR]
+
+
+def signed_in(request: web.Request) -> Person:
+    """The person who is asking. Refuses someone who has only a read-only link."""
+    if person := visitor_of(request).person:
+        return person
+    raise web.HTTPUnauthorized(text=HOW_TO_SIGN_IN)
+
+
+def conversation_of(request: web.Request) -> Conversation:
+    """The conversation in the route's path. That the visitor may read it is already checked."""
+    if conversation := visitor_of(request).conversation:
+        return conversation
+    raise web.HTTPNotFound(text="This thread has no conversation.")
+
+
+async def may_read(site: Site, person: Person, conversation: Conversation) -> bool:
+    return await site.directory.fetch_can_read(person, conversation.place)
+
+
+async def admit(request: web.Request) -> Visitor:
+    """Look up the visitor's rights as they are now, or raise the HTTP error that says why not."""
+    site = site_of(request)
+    session = site.get_cookie(request, "session")
+    account = await site.store.run(holder_of, "session", session, time.time())
+    person = await site.directory.fetch_person(account) if account else None
+    place, conversation = await site.store.run(_subject_of, request.match_info)
+    missing = "conversation" in request.match_info and not conversation
+    readable = person and (not conversation or await may_read(site, person, conversation))
+    if person and person.role and readable and not missing:
+        return Visitor(person, conversation, place)
+    if request.method in ("GET", "HEAD") and (passes := _passes_of(request)):
+        if conversation and conversation.id in passes:
+            return Visitor(None, conversation, place)
+        if request.path.startswith("/static/"):
+            return Visitor(None)
+    if person is None:
+        expired = "This link has expired. " if "view" in request.query else ""
+        raise web.HTTPUnauthorized(text=expired + HOW_TO_SIGN_IN)
+    try:
+        require_role(person, Role.MEMBER)
+    except Refusal as refusal:
+        raise web.HTTPForbidden(text=str(refusal)) from None
+    raise web.HTTPNotFound(
+        text="There is no such conversation, or it began in a channel that you cannot read."
+    )
+
+
+def keep_passes(request: web.Request, response: web.StreamResponse) -> None:
+    """Remember a read-only link in a cookie, for the pages and files under it."""
+    if "view" in request.query and (passes := _passes_of(request)):
+        kept = "|".join(list(passes.values())[-_PASSES_KEPT:])
+        site_of(request).set_cookie(request, response, "passes", kept, PASS_SECONDS)
+
+
+def _passes_of(request: web.Request) -> dict[str, str]:
+    site, passes = site_of(request), dict[str, str]()
+    for text in [*site.get_cookie(request, "passes").split("|"), request.query.get("view", "")]:
+        if conversation_id := site.signer.read_pass(text, time.time()):
+            passes.pop(conversation_id, None)
+            passes[conversation_id] = text
+    return passes
+
+
+def _subject_of(db: Db, path: dict[str, str]) -> tuple[Place | None, Conversation | None]:
+    if "conversation" in path:
+        conversation = find_conversation(db, path["conversation"])
+        return conversation.console if conversation else None, conversation
+    if "thread" not in path:
+        return None, None
+    place = console_thread(path["thread"])
+    # A thread that a conversation has left still shows that conversation's cards.
+    conversation_id = conversation_at(db, place) or db.value(
+        "SELECT conversation_id FROM showings WHERE place = ? AND conversation_id NOT NULL LIMIT 1",
+        place.key,
+    )
+    return place, find_conversation(db, conversation_id) if conversation_id else None
