@@ -92,8 +92,9 @@ class Connection:
             raise Unavailable("the socket did not open") from None
         finally:
             # The old socket goes only now, so that Slack's regular refresh leaves no gap.
-            await self.close()
-            self._socket = socket
+            old, self._socket = self._socket, socket
+            if old:
+                await old.close()  # type: ignore[no-untyped-call]
         self._workspace.forget_memberships()
         return socket
 
