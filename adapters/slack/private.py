@@ -1,5 +1,6 @@
 """Showing a card to one person alone."""
 
+import asyncio
 import secrets
 import time
 from contextlib import suppress
@@ -33,7 +34,7 @@ class Private:
         self, place: Place | None, user_id: str, card: Card, replacing: str = ""
     ) -> None:
         """`replacing` is the response address of a private message that the card stands in for."""
-        for part in fit(card, self._surface):
+        for part in await asyncio.to_thread(fit, card, self._surface):
             if isinstance(part, File):
                 await self._send_directly(user_id, part)
                 part = Card(blocks=(Note(f"`{part.name}` is in your direct messages."),))
