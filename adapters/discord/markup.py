@@ -100,9 +100,10 @@ def _fence_body(lines: Iterator[str], lead: str, mark: str) -> Iterator[str]:
 def _prose_and_tables(lines: list[str]) -> Iterator[str]:
     for piped, group in groupby(lines, lambda line: "|" in line):
         run = list(group)
-        headed = piped and len(run) > 1 and bool(_RULER.fullmatch(run[1]))
+        rows = piped and len(run) > 1
+        headed = rows and bool(_RULER.fullmatch(run[1]))
         # The part of a table that goes on in a later message has no heading.
-        if headed or (piped and all(line[0] == line.rstrip()[-1] == "|" for line in run)):
+        if headed or (rows and all(line[0] == line.rstrip()[-1] == "|" for line in run)):
             yield _table([run[0], *run[2:]] if headed else run, headed)
         else:
             yield from map(_prose_line, run)

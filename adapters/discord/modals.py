@@ -30,7 +30,7 @@ def pages_of(draft: Draft) -> list[list[Json]]:
             if len(pages[-1]) + len(group) > _PER_PAGE:
                 pages.append([])
             pages[-1] += group
-    return pages if pages[0] else [[_words(literal(form.title) or "…", 2000)]]
+    return pages if pages[0] else [[_words(literal(label_text(form.title, 200)), 2000)]]
 
 
 def modal(draft: Draft, draft_id: str, page: int) -> Json:

@@ -33,6 +33,10 @@ def is_private(message: discord.Message | None) -> bool:
     return message.flags.ephemeral or mark_of(_WHISPER) in marks
 
 
+async def _parts_of(card: Card) -> list[Part]:
+    return await asyncio.to_thread(fit, card, _MEASURE)
+
+
 class Private:
     def __init__(self, client: discord.Client, directory: Directory) -> None:
         self._client = client
@@ -65,7 +69,7 @@ class Private:
 
     async def answer(self, interaction: discord.Interaction, card: Card, replace: bool) -> None:
         """Show a card as the first answer to a click."""
-        parts = fit(card, _MEASURE)
+        parts = await _parts_of(card)
         if not parts or isinstance(parts[0], File):
             taken = await self.respond(interaction, ACKNOWLEDGE)
         else:
@@ -77,7 +81,7 @@ class Private:
 
     async def follow(self, interaction: discord.Interaction, card: Card, answered: bool) -> None:
         user_id = str(interaction.user.id)
-        await self._show(fit(card, _MEASURE), user_id, interaction if answered else None)
+        await self._show(await _parts_of(card), user_id, interaction if answered else None)
 
     async def whisper(self, place: Place, account_key: str, card: Card) -> None:
         user_id = account_key.partition(":")[2]
@@ -85,7 +89,7 @@ class Private:
         if command := self._commands.get((place, user_id)):
             taken = await asyncio.shield(command[1])
             through = command[0] if taken else None
-        await self._show(await asyncio.to_thread(fit, card, _MEASURE), user_id, through)
+        await self._show(await _parts_of(card), user_id, through)
 
     async def _show(
         self, parts: list[Part], user_id: str, through: discord.Interaction | None

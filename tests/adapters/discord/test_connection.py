@@ -24,6 +24,7 @@ async def test_a_bad_setup_is_refused_with_its_fix(unstarted):
     assert "Reset Token" in await refusal(token="wrong")
     server.fail("me", 503)
     assert "`discord.api_url`" in await refusal()
+    assert "its gateway did not answer" in await refusal(gateway_url=f"{server.url}/nothing")
     server.message_content = False
     assert "Message Content Intent" in await refusal()
     with pytest.raises(Refusal, match="Message Content Intent"):

@@ -69,7 +69,9 @@ blocks = st.one_of(
 @quick
 @given(st.builds(Card, short_or_long, st.lists(blocks, max_size=15).map(tuple), buttons, menus))
 def test_any_card_is_accepted(card):
-    assert "\x00" not in drawn_text(card)
+    drawn_text(card)
+    offered = [b for part in fit(card, SURFACE) for b in getattr(part, "buttons", ())]
+    assert offered == list(card.buttons[: LIMITS.buttons])
 
 
 @given(markup)

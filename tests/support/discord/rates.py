@@ -8,7 +8,6 @@ BUCKETS = {
     "edit": (5, 5),
     "delete": (5, 5),
     "history": (5, 5),
-    "open_thread": (50, 300),
 }
 """Calls in so many seconds, for each channel or thread."""
 OTHER = (50, 1)
