@@ -44,7 +44,9 @@ def drawn_text(card):
 @given(st.lists(st.tuples(markup, st.integers(1, 150)), min_size=1, max_size=6))
 def test_any_markdown_is_accepted_and_nothing_is_lost_or_repeated(runs):
     # Every piece ends in a character of its own, which no markup can use up.
+    # None stands on a fence's own line, which is rightly repeated where a block is split.
     pieces = [piece for piece, times in runs for _ in range(times)]
+    pieces = [f"{piece}\n" if "```" in piece or "~~~" in piece else piece for piece in pieces]
     tracers = [chr(0x4E00 + number) for number in range(len(pieces))]
     text = "".join(piece + tracer for piece, tracer in zip(pieces, tracers, strict=True))
     assert re.findall("[\u4e00-\u9fff]", drawn_text(Card(blocks=(Markdown(text),)))) == tracers
