@@ -76,7 +76,7 @@ def _inputs(form_field: FormField, draft: Draft) -> Iterator[Json]:
             "custom_id": custom_id,
             "style": 1 if form_field.kind == "line" else 2,
             "required": form_field.required,
-            **({"value": value} if 0 < len(value) <= LIMITS.text else {}),
+            **({"value": value} if value.strip() and len(value) <= LIMITS.text else {}),
         }
         return
     required = form_field.required and len(form_field.choices) <= LIMITS.menu
