@@ -18,6 +18,7 @@ from adapters.discord.recent import Recent
 from core.delivery.cards import Action, Button, Card, Code, Note, Text, act
 from core.delivery.events import Click, Message, Receiver, Replace, Reply
 from core.delivery.forms import Form, FormErrors, Values
+from core.delivery.places import Place
 from core.delivery.plain import shorten
 from core.delivery.surface import DeliveryError
 from core.tasks import Tasks
@@ -127,19 +128,21 @@ class Interactions:
         values: Values | None,
         typed: dict[str, list[str]],
     ) -> None:
-        async def ask() -> Reply:
+        async def ask() -> tuple[Place, Reply]:
             assert interaction.channel_id
             place = await self._directory.fetch_place(interaction.channel_id)
             author = account_of(interaction.user)
-            return await self._receiver.click(Click(author, action, place, values))
+            return place, await self._receiver.click(Click(author, action, place, values))
 
         asking = self.tasks.spawn(ask())
         in_time, _ = await asyncio.wait([asking], timeout=ANSWER_SECONDS)
         answered = not in_time and await self._private.respond(interaction, ACKNOWLEDGE)
-        reply = await asking
+        place, reply = await asking
         if reply is None:
             if in_time:
-                await self._private.respond(interaction, ACKNOWLEDGE)
+                # A handler that runs on may yet have something to whisper.
+                receipt = self.tasks.spawn(self._private.respond(interaction, ACKNOWLEDGE))
+                self._private.remember(place, interaction, receipt)
             return
         # A modal can only be the first answer, and never the answer to a modal.
         if isinstance(reply, Form) and in_time and values is None:

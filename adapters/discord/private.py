@@ -41,7 +41,7 @@ class Private:
     def __init__(self, client: discord.Client, directory: Directory) -> None:
         self._client = client
         self._directory = directory
-        self._commands = Recent[tuple[Place, str], tuple[discord.Interaction, asyncio.Task[bool]]](
+        self._latest = Recent[tuple[Place, str], tuple[discord.Interaction, asyncio.Task[bool]]](
             _TOKEN_SECONDS
         )
 
@@ -65,7 +65,7 @@ class Private:
     def remember(
         self, place: Place, interaction: discord.Interaction, answered: asyncio.Task[bool]
     ) -> None:
-        self._commands.put((place, str(interaction.user.id)), (interaction, answered))
+        self._latest.put((place, str(interaction.user.id)), (interaction, answered))
 
     async def answer(self, interaction: discord.Interaction, card: Card, replace: bool) -> None:
         """Show a card as the first answer to a click."""
@@ -86,9 +86,9 @@ class Private:
     async def whisper(self, place: Place, account_key: str, card: Card) -> None:
         user_id = account_key.partition(":")[2]
         through = None
-        if command := self._commands.get((place, user_id)):
-            taken = await asyncio.shield(command[1])
-            through = command[0] if taken else None
+        if latest := self._latest.get((place, user_id)):
+            taken = await asyncio.shield(latest[1])
+            through = latest[0] if taken else None
         await self._show(await _parts_of(card), user_id, through)
 
     async def _show(

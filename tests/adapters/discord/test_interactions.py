@@ -52,6 +52,9 @@ async def test_buttons_menus_and_a_form_work_after_a_restart(rig):
         (NOTE.action, {"note": "no\nthanks"}),
     ]
     assert {(c.author.name, c.place) for c in rig.clicks} == {("noor", rig.messages[0].place)}
+    await rig.adapter.whisper(rig.messages[0].place, rig.noor.key, Card("A late answer"))
+    late = await rig.noor.private.wait_for("A late answer")
+    assert late.raw["channel_id"] == message.raw["channel_id"]
 
 
 async def test_a_big_form_is_paged_and_keeps_what_was_typed_through_errors(rig):
