@@ -28,6 +28,8 @@ class LimitsConfig(Section):
     """The largest attached file."""
     protocol_line_mb: PositiveFloat = 64
     """The largest single message from an agent."""
+    reply_mb: PositiveFloat = 16
+    """The most text that an agent may send in one turn."""
     queue: PositiveInt = 50
     """Messages that may wait in one conversation."""
     conversations_per_minute: PositiveInt = 60

@@ -104,6 +104,8 @@ class Steps:
     """A line for each tool call or to-do item."""
 
     steps: tuple[Step, ...]
+    foldable: bool = False
+    """Whether a message may sum up the earlier ones of a long run."""
     kind: Literal["steps"] = "steps"
 
 

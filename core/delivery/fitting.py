@@ -5,13 +5,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import Protocol
 
-from core.delivery.cards import Block, Card, Code, File, Note, Text
+from core.delivery.cards import Block, Card, Code, File, Note, Row, Step, Steps, Text
 from core.delivery.plain import block_text, card_text
 from core.delivery.splitting import split_block
 from core.delivery.surface import Limits
 
 Part = Card | File
 _PREVIEW_CHARS = 600
+_MOST_STEPS = 25
+_LATEST_STEPS = 10
 
 
 class Measure(Protocol):
@@ -28,7 +30,7 @@ def fit(card: Card, surface: Measure) -> list[Part]:
     frame = replace(card, blocks=(), buttons=card.buttons[: limits.buttons], menu=menus[0])
 
     files: list[File] = []
-    blocks = [kept for block in card.blocks for kept in _lift_files(block, frame, surface, files)]
+    blocks = [kept for block in card.blocks for kept in _condense(block, frame, surface, files)]
     pages = list(islice(_pages(blocks, frame, surface), limits.messages + 1))
     if len(pages) > limits.messages:
         whole = File("full-text.md", card_text(card).encode(), "text/markdown")
@@ -62,10 +64,17 @@ def _attach(file: File, limits: Limits, files: list[File]) -> str | None:
     return None
 
 
-def _lift_files(block: Block, frame: Card, surface: Measure, files: list[File]) -> list[Block]:
+def _condense(block: Block, frame: Card, surface: Measure, files: list[File]) -> list[Block]:
     if isinstance(block, File):
         refused = _attach(block, surface.limits, files)
         return [Note(refused)] if refused else []
+    if isinstance(block, Steps) and block.foldable and len(block.steps) > _MOST_STEPS:
+        earlier, latest = block.steps[:-_LATEST_STEPS], block.steps[-_LATEST_STEPS:]
+        failed = sum(step.status == "failed" for step in earlier)
+        summary = f"{len(earlier):,} earlier calls" + (f", {failed:,} failed" if failed else "")
+        return [Steps((Step(f"{summary}; the console lists them", "completed"), *latest))]
+    if isinstance(block, Row) and block.detail and not _fits((block,), frame, surface):
+        return [replace(block, detail=""), Text(block.detail)]
     if isinstance(block, Code) and not _fits((block,), frame, surface):
         file = File(block.overflow_name, block.text.encode())
         where = _attach(file, surface.limits, files) or f"All of it is in `{file.name}`."

@@ -55,11 +55,16 @@ class Intake:
         self._handle = handle
         self._last: dict[Place, Incoming] = {}
         self._tasks = Tasks()
+        self._open = asyncio.Event()
 
     async def resume(self) -> None:
-        """Handle what was stored but not handled before the last stop."""
+        """Line up what was stored but not handled before the last stop."""
         for message in await self._store.run(_unhandled):
             self._enqueue(message)
+
+    def open(self) -> None:
+        """Begin handling. Until now, messages were only stored."""
+        self._open.set()
 
     async def receive(self, message: Message) -> None:
         if await self._store.run(_claim, message):
@@ -81,6 +86,7 @@ class Intake:
 
     async def _run(self, incoming: Incoming, previous: Incoming | None) -> None:
         try:
+            await self._open.wait()
             if previous:
                 await previous.handled.wait()
             await self._handle(incoming)

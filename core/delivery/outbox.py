@@ -7,6 +7,7 @@ send. New messages enter a place in the order of their cards; edits need no orde
 import asyncio
 import logging
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -48,6 +49,7 @@ class Outbox:
         self._budget = Budget(surface.limits.rates)
         self._jobs: defaultdict[Place, dict[int, _Job]] = defaultdict(dict)
         self._tasks = Tasks()
+        self._stop_listening: Callable[[], None] = lambda: None
 
     async def start(self) -> None:
         self._stop_listening = self._store.listen(MARKED, self._mark)

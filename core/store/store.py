@@ -47,7 +47,7 @@ class Db(sqlite3.Connection):
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
         return self.execute(sql, tuple(columns.values())).lastrowid or 0
 
-    def update(self, table: str, row_id: int | str, **columns: Any) -> None:
+    def update(self, /, table: str, row_id: int | str, **columns: Any) -> None:
         assignments = ", ".join(f"{name} = ?" for name in columns)
         self.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", (*columns.values(), row_id))
 

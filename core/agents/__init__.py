@@ -1,0 +1,1 @@
+"""ACP agents: which there are, how they differ, and talking to them."""

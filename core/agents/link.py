@@ -1,0 +1,207 @@
+"""One agent process, and the ACP connection to it. Importing this costs half a second."""
+
+import asyncio
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from acp import WIRE_VALIDATION_CONTEXT, RequestError, schema
+from acp.connection import Connection
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from core import VERSION
+from core.agents.catalog import Agent
+from core.agents.traffic import AgentError, AgentLost, Ask, Json, Update
+from core.processes.supervisor import Process
+from core.tasks import Tasks
+
+log = logging.getLogger(__name__)
+Inbox = asyncio.Queue[Update | Ask | None]
+"""A session's traffic. None comes last, when the process has gone."""
+
+_LOG_TAIL = 2000
+_BACKLOG = 500
+_ELICITATION: TypeAdapter[Any] = TypeAdapter(schema.CreateElicitationRequest)
+_CLIENT = {
+    "protocolVersion": 1,
+    "clientInfo": {"name": "threadhand", "version": VERSION},
+    # No files and no terminals: those would run in the daemon, outside the agent's isolation.
+    "clientCapabilities": {"session": {"notices": {}}, "elicitation": {"form": {}, "url": {}}},
+}
+
+
+class Link:
+    """Also the SDK's transport, since the SDK's own bounds neither a line nor the backlog."""
+
+    def __init__(self, agent: Agent, process: Process) -> None:
+        self.agent = agent
+        self.process = process
+        self.greeting: Json = {}
+        """The agent's answer to `initialize`."""
+        self.inboxes: defaultdict[str, Inbox] = defaultdict(asyncio.Queue)
+        """By session id. Updates can come before the response that names their session."""
+        self.observers: list[Callable[[bool, Json], None]] = []
+        """Each is called with whether the message is outgoing, and the message."""
+        self.closed = False
+        self._log = b""
+        self._fault = ""
+        self._tasks = Tasks()
+        self._connection = Connection(self._handle, self)
+        self._tasks.spawn(self._keep_log())
+        self._tasks.spawn(self._watch())
+
+    async def initialize(self) -> None:
+        self.greeting = await self.request("initialize", _CLIENT, schema.InitializeResponse)
+        if (spoken := self.greeting["protocolVersion"]) != 1:
+            raise AgentError(
+                f"{self.agent.label} speaks version {spoken} of ACP, and Threadhand speaks 1.",
+                fix="An admin should install a version of it that speaks 1.",
+            )
+
+    def can(self, *path: str) -> bool:
+        """Whether it advertises a capability. An empty object means yes."""
+        found: Any = self.greeting.get("agentCapabilities")
+        for key in path:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found is not None and found is not False
+
+    async def request(
+        self, method: str, params: Json, shape: type[BaseModel] | None = None
+    ) -> Json:
+        """The raw result, since the schema's models drop fields that agents rely on."""
+        try:
+            result = await self._connection.send_request(method, params) or {}
+            if shape:
+                shape.model_validate(result, context=WIRE_VALIDATION_CONTEXT)
+            return result if isinstance(result, dict) else {}
+        except RequestError as error:
+            raise self._explain(error) from error
+        except ValidationError as error:
+            raise AgentLost(
+                f"{self.agent.label} broke the protocol: its answer to `{method}` is not valid.",
+                fix="Try again. If it keeps happening, an admin should upgrade the agent.",
+                output=json.dumps(result)[:_LOG_TAIL],
+            ) from error
+        except ConnectionError as error:
+            await self.process.end()
+            code = await self.process.wait()
+            how = f"signal {-code}" if code < 0 else f"exit code {code}"
+            raise AgentLost(
+                f"{self.agent.label} {self._fault or f'stopped unexpectedly ({how})'}.",
+                fix="Its files are as it left them, and the next message starts it again.",
+                output=self.log_tail,
+            ) from error
+
+    async def notify(self, method: str, params: Json) -> None:
+        try:
+            await self._connection.send_notification(method, params)
+        except ConnectionError:
+            log.debug("%s had gone before %s", self.agent.name, method)
+
+    @property
+    def log_tail(self) -> str:
+        return self._log.decode(errors="replace").strip()
+
+    async def end(self) -> None:
+        self._hang_up()
+        await self._connection.close()
+        await self.process.end()
+        await self._tasks.close()
+
+    def _hang_up(self) -> None:
+        if not self.closed:
+            self.closed = True
+            for inbox in self.inboxes.values():
+                inbox.put_nowait(None)
+
+    async def _watch(self) -> None:
+        # End of file never comes while a grandchild holds the pipe, so end those too.
+        await self.process.wait()
+        await self.process.end()
+
+    async def _keep_log(self) -> None:
+        assert self.process.stderr
+        while chunk := await self.process.stderr.read(2**16):
+            self._log = (self._log + chunk)[-_LOG_TAIL:]
+
+    def _explain(self, error: RequestError) -> AgentError:
+        label, detail = self.agent.label, json.dumps(error.data) if error.data else ""
+        said = f"{error} {detail}".strip()[:_LOG_TAIL]
+        if error.code in (-32000, 401):
+            site = f" ({self.agent.profile.site})" if self.agent.profile.site else ""
+            reason = f"{label} is not signed in."
+            fix = f"An admin should sign it in on the daemon's machine{site}, then retry."
+        elif error.code in (-32003, -32004, 429) or "rate_limit" in detail:
+            reason = f"{label} is out of quota or overloaded."
+            fix = "Retry later, or switch with `!agent NAME`."
+        else:
+            reason = f"{label} answered with an error."
+            fix = "If it is about a key or a quota, an admin should mend that. Then retry."
+        return AgentError(reason, fix=fix, output=said, code=error.code)
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        """The SDK runs each message as a task, so queue it before the first await."""
+        if method == "session/update":
+            try:
+                note = _checked(schema.SessionNotification, params)
+            except ValidationError:
+                log.warning("%s sent an update that is not valid ACP", self.agent.name)
+                return None
+            if note["sessionId"] in self.inboxes or len(self.inboxes) < _BACKLOG:
+                self.inboxes[note["sessionId"]].put_nowait(Update(note["update"]))
+            return None
+        if method == "session/request_permission":
+            ask = Ask(
+                "session/request_permission", _checked(schema.RequestPermissionRequest, params)
+            )
+        elif method == "elicitation/create":
+            _ELICITATION.validate_python(params, context=WIRE_VALIDATION_CONTEXT)
+            ask = Ask("elicitation/create", params)
+        elif is_notification:
+            return None
+        else:
+            raise RequestError.method_not_found(method)
+        session_id = ask.params.get("sessionId") or next(iter(self.inboxes), "")
+        if session_id not in self.inboxes:
+            raise RequestError.invalid_params({"sessionId": session_id})
+        self.inboxes[session_id].put_nowait(ask)
+        return await ask.answer
+
+    async def send(self, message: Json) -> None:
+        for observer in self.observers:
+            observer(True, message)
+        self.process.stdin.write(json.dumps(message).encode() + b"\n")
+        await self.process.stdin.drain()
+
+    async def receive(self) -> Json | None:
+        while True:
+            # Lets queued messages reach their inboxes, and other conversations have a turn.
+            await asyncio.sleep(0)
+            while any(inbox.qsize() > _BACKLOG for inbox in self.inboxes.values()):
+                await asyncio.sleep(0.005)
+            try:
+                line = await self.process.stdout.readline()
+            except ValueError:
+                self._fault, line = "sent a message larger than `limits.protocol_line_mb`", b""
+            if not line:
+                self._hang_up()
+                return None
+            try:
+                message = json.loads(line.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                message = None
+            if isinstance(message, dict):
+                for observer in self.observers:
+                    observer(False, message)
+                return message
+            self._log = (self._log + line[:_LOG_TAIL])[-_LOG_TAIL:]
+
+    async def close(self) -> None:
+        """The process is ended by `end`."""
+
+
+def _checked(shape: type[BaseModel], params: Any) -> Json:
+    model = shape.model_validate(params, context=WIRE_VALIDATION_CONTEXT)
+    return model.model_dump(by_alias=True, exclude_none=True)

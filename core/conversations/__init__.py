@@ -1,0 +1,1 @@
+"""Conversations: their rows, their queue, and the task that runs their turns."""

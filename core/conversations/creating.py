@@ -1,0 +1,97 @@
+"""Beginning a conversation."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from core.access.people import Person
+from core.config import Config
+from core.config.isolation import Level
+from core.conversations.records import new_conversation_id
+from core.delivery.places import CONSOLE, Place, console_thread
+from core.delivery.plain import shorten
+from core.delivery.showings import CardKey, redraw_header, show_in_conversation
+from core.delivery.threads import bind_thread
+from core.errors import Refusal
+from core.store import Db
+
+_TITLE_CHARS = 70
+_PORTS = range(20_000, 32_000)
+"""Handed out in turn. The range ends below the ports that Linux picks for itself."""
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Where and with what a conversation runs, already checked."""
+
+    repo: str
+    agent: str
+    isolation: Level
+    worktree: bool = True
+    project: str | None = None
+    image: str | None = None
+    base: str | None = None
+    branch: str | None = None
+    warning: str = ""
+    choices: dict[str, str] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
+
+
+def title_from(task: str) -> str:
+    first = next((line for line in task.splitlines() if re.search(r"\w", line)), task)
+    return shorten(first.lstrip("#> "), _TITLE_CHARS) or "Untitled"
+
+
+def create_conversation(
+    db: Db, config: Config, plan: Blueprint, owner: Person, place: Place, title: str, now: float
+) -> str:
+    """Make the row and show its header. Nothing runs until a turn is queued."""
+    _check_rate(db, config, owner, now)
+    sql = "SELECT 1 FROM conversations WHERE repo = ? AND branch = ? AND worktree = 'planned'"
+    if plan.branch and db.value(sql, plan.repo, plan.branch):
+        raise Refusal(
+            f"Another conversation is starting on `{plan.branch}`, so nothing was started.",
+            fix="Choose another `name=`, or leave it out to get a new branch.",
+        )
+    conversation_id = new_conversation_id(db)
+    console = place if place.platform == CONSOLE else console_thread(conversation_id)
+    own_folder = config.worktree_root / plan.repo / conversation_id
+    db.insert(
+        "conversations",
+        id=conversation_id,
+        title=title,
+        owner=owner.id,
+        owner_name=owner.name,
+        place=place.key,
+        console=console.key,
+        repo=plan.repo,
+        project=plan.project,
+        agent=plan.agent,
+        isolation=plan.isolation,
+        image=plan.image,
+        worktree="planned" if plan.worktree else "off",
+        folder=str(own_folder if plan.worktree else config.repos[plan.repo].path),
+        port=_PORTS[(db.value("SELECT max(rowid) FROM conversations") or 0) % len(_PORTS)],
+        branch=plan.branch or (f"agent/{conversation_id}" if plan.worktree else None),
+        base=plan.base,
+        warning=plan.warning,
+        choices=json.dumps(plan.choices),
+        extras=json.dumps(plan.extras),
+        created_at=now,
+        updated_at=now,
+    )
+    for thread in {place, console}:
+        bind_thread(db, thread, conversation_id, now)
+    redraw_header(db, conversation_id)
+    show_in_conversation(db, CardKey("header", conversation_id), conversation_id)
+    return conversation_id
+
+
+def _check_rate(db: Db, config: Config, owner: Person, now: float) -> None:
+    sql = "SELECT count(*) FROM conversations WHERE owner = ? AND created_at > ?"
+    if db.value(sql, owner.id, now - 60) >= (most := config.limits.conversations_per_minute):
+        raise Refusal(
+            f"You have started {most} conversations within a minute, which is the limit.",
+            fix="Wait a moment, or have an admin raise `limits.conversations_per_minute`.",
+        )

@@ -1,0 +1,136 @@
+"""One task a conversation, which runs its turns and does nothing else.
+
+Features write rows and signal `WAKE`. A conversation with no work and no agent has no task.
+"""
+
+import asyncio
+import logging
+import time
+
+from core.conversations.asking import queue_late_answers
+from core.conversations.checkpoints import with_changes
+from core.conversations.live import LiveAgent
+from core.conversations.playing import Play
+from core.conversations.seat import Seat
+from core.conversations.services import Services
+from core.conversations.stopping import conversations_with_work, end_interrupted_turns
+from core.conversations.turns import WAKE, Ending, Turn, end_turn, running_turn, start_next_turn
+from core.requests.rows import REQUEST_CLOSED
+from core.store import Db
+from core.tasks import Tasks, wait_for_event
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, services: Services, conversation_id: str) -> None:
+        self.woken = asyncio.Event()
+        self.seat = Seat(services, conversation_id, self.woken.set)
+        self._services = services
+        self._id = conversation_id
+
+    async def run(self) -> None:
+        """Returns when there is nothing to do and no agent to keep."""
+        seat, store = self.seat, self._services.store
+        while True:
+            self.woken.clear()
+            if seat.agent and seat.agent.is_gone:
+                await seat.release()
+            if turn := await store.run(
+                self._next_turn, list(seat.agent.calls if seat.agent else ())
+            ):
+                await self._play(turn)
+            elif self.woken.is_set():
+                continue
+            elif seat.agent is None:
+                return
+            elif seat.should_leave or (patience := self._patience(seat.agent)) <= 0:
+                await seat.release()
+            else:
+                self._services.pool.review()
+                await wait_for_event(self.woken, patience)
+
+    def _next_turn(self, db: Db, live: list[int]) -> Turn | None:
+        queue_late_answers(db, self._id, live, time.time())
+        # A turn is still running here only if storing its end failed, as on a full disk.
+        if stuck := running_turn(db, self._id):
+            end_turn(
+                db, stuck, Ending("interrupted", "This turn's end was not stored."), time.time()
+            )
+        return start_next_turn(db, self._id, time.time())
+
+    def _patience(self, agent: LiveAgent) -> float:
+        limits = self._services.config.limits
+        allowed = limits.waiting_seconds if agent.calls else limits.idle_seconds
+        return max(agent.heard_at, self.seat.rested_at) + allowed - time.monotonic()
+
+    async def _play(self, turn: Turn) -> None:
+        seat, store = self.seat, self._services.store
+        play = Play(self._services, seat, turn, self.woken)
+        seat.working, seat.should_leave = True, False
+        self._services.pool.review()
+        try:
+            ending = await with_changes(self._services, turn, await play.run())
+            await store.run(end_turn, turn, ending, time.time())
+        finally:
+            seat.working, seat.rested_at = False, time.monotonic()
+
+
+class Engine:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.runners: dict[str, Runner] = {}
+        self._tasks = Tasks()
+        self._closing = False
+
+    async def recover(self) -> None:
+        """Clear up after the last daemon. Comes before anyone can click or speak."""
+        await self.services.supervisor.end_all()
+        await self.services.store.run(end_interrupted_turns, time.time())
+
+    async def start(self) -> None:
+        store = self.services.store
+        store.listen(WAKE, self.wake)
+        store.listen(REQUEST_CLOSED, self._request_closed)
+        for conversation_id in await store.run(conversations_with_work):
+            self.wake(conversation_id)
+
+    async def close(self) -> None:
+        """Turns stay as they are in the store; the next start says that they were cut off."""
+        self._closing = True
+        runners = list(self.runners.values())
+        await self._tasks.close()
+        await asyncio.gather(*(runner.seat.release() for runner in runners))
+        await self.services.supervisor.end_all()
+
+    def wake(self, conversation_id: str) -> None:
+        if runner := self.runners.get(conversation_id):
+            runner.woken.set()
+        elif not self._closing:
+            runner = self.runners[conversation_id] = Runner(self.services, conversation_id)
+            self._tasks.spawn(self._run(conversation_id, runner))
+
+    def live_agent(self, conversation_id: str) -> LiveAgent | None:
+        runner = self.runners.get(conversation_id)
+        return runner.seat.agent if runner else None
+
+    async def release(self, conversation_id: str) -> None:
+        """End the agent's process now. Open requests stay; a running turn is interrupted."""
+        if runner := self.runners.get(conversation_id):
+            await runner.seat.release()
+            runner.woken.set()
+
+    async def _run(self, conversation_id: str, runner: Runner) -> None:
+        while True:
+            try:
+                await runner.run()
+                del self.runners[conversation_id]
+                return
+            except Exception:
+                log.exception("Conversation %s failed; it will try again", conversation_id)
+                await asyncio.sleep(1)
+
+    def _request_closed(self, conversation_id: str) -> None:
+        if agent := self.live_agent(conversation_id):
+            agent.answer_calls()
+        self.wake(conversation_id)

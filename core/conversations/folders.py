@@ -1,0 +1,76 @@
+"""Getting a conversation's folder ready for work."""
+
+import asyncio
+from pathlib import Path
+
+from core.conversations.records import Conversation, get_conversation, update_conversation
+from core.conversations.services import Services
+from core.errors import Refusal
+from core.worktrees.base import current_branch, fetch_base
+from core.worktrees.create import add_worktree, put_on_new_branch
+from core.worktrees.git import Checkout, is_repository
+
+_making: dict[Path, asyncio.Task[None]] = {}
+
+
+async def prepare_folder(services: Services, conversation_id: str) -> Conversation:
+    """Make, restore and furnish it as needed. It never falls back to the main checkout."""
+    store = services.store
+    conversation = await store.run(get_conversation, conversation_id)
+    folder = conversation.folder
+    if conversation.worktree == "planned":
+        # Git cannot be stopped halfway, so the work outlives a Stop, and the next turn joins it.
+        if folder not in _making:
+            _making[folder] = asyncio.create_task(_make_worktree(services, conversation))
+            _making[folder].add_done_callback(lambda _: _making.pop(folder))
+        await asyncio.shield(_making[folder])
+    elif conversation.worktree == "released":
+        for restore in services.hooks.restore:
+            await restore(conversation)
+    elif not folder.is_dir():
+        raise Refusal(
+            f"This conversation's folder, `{folder}`, is missing.",
+            fix="Put it back and retry, or start a new conversation.",
+        )
+    elif conversation.furnished:
+        return conversation
+    elif conversation.worktree == "off":
+        await _adopt_checkout(services, conversation)
+    conversation = await store.run(get_conversation, conversation_id)
+    for furnish in services.hooks.furnish if conversation.worktree != "off" else ():
+        await furnish(conversation)
+    await store.run(update_conversation, conversation_id, furnished=True, activity="")
+    return await store.run(get_conversation, conversation_id)
+
+
+async def _make_worktree(services: Services, conversation: Conversation) -> None:
+    store, settings = services.store, conversation.repo_config(services.config)
+    await store.run(update_conversation, conversation.id, activity="Making the worktree")
+    repo = Checkout(settings.path)
+    patience = services.config.limits.fetch_seconds
+    base = await fetch_base(repo, conversation.base or settings.base, patience)
+    checkout = await add_worktree(repo, conversation.folder, base.commit)
+    if conversation.branch:
+        await put_on_new_branch(checkout, conversation.branch)
+    await store.run(
+        update_conversation,
+        conversation.id,
+        worktree="ready",
+        furnished=False,
+        git_dir=str(checkout.git_dir),
+        base=base.branch,
+        base_commit=base.commit,
+        warning=base.warning or conversation.warning,
+    )
+
+
+async def _adopt_checkout(services: Services, conversation: Conversation) -> None:
+    if is_repository(conversation.folder):
+        checkout = conversation.checkout
+        await services.store.run(
+            update_conversation,
+            conversation.id,
+            git_dir=await checkout.git("rev-parse", "--absolute-git-dir"),
+            branch=await current_branch(checkout),
+            base_commit=await checkout.ask("rev-parse", "--verify", "--quiet", "HEAD"),
+        )

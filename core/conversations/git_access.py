@@ -1,0 +1,32 @@
+"""The bot's own use of a conversation's branch, index and commits."""
+
+import asyncio
+import weakref
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from core.conversations.records import Conversation
+from core.conversations.services import Services
+from core.worktrees.git import Checkout
+
+_locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
+
+
+@asynccontextmanager
+async def git_access(
+    services: Services, conversation: Conversation, *, writes: bool = False
+) -> AsyncIterator[Checkout]:
+    """One at a time for a folder, and not to be nested.
+
+    An isolated agent commits to git data of its own. Inside this block the repository has those
+    commits; with `writes`, the agent gets what the block did to the branch and the index.
+    """
+    async with _locks.setdefault(conversation.folder, asyncio.Lock()):
+        for take in services.hooks.take_git:
+            await take(conversation)
+        try:
+            yield conversation.checkout
+        finally:
+            for give in services.hooks.give_git if writes else ():
+                await give(conversation)

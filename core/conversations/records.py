@@ -1,0 +1,152 @@
+"""A conversation's row."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from sqlite3 import Row
+from typing import Any, Literal, Self
+
+from core.config import Config
+from core.config.isolation import Level
+from core.config.repos import RepoConfig
+from core.delivery.places import Place
+from core.delivery.showings import Priority, redraw_header
+from core.errors import Refusal
+from core.processes.launch import Workspace
+from core.store import Db
+from core.worktrees.git import Checkout
+
+State = Literal["spare", "ready", "running", "completed", "failed", "cancelled"]
+Status = Literal[State, "approval", "question"]
+STATUS_LABELS: dict[Status, str] = {
+    "running": "In progress",
+    "approval": "Awaiting approval",
+    "question": "Waiting on your answer",
+    "completed": "Completed",
+    "failed": "Failed",
+    "cancelled": "Cancelled",
+    "ready": "Ready to start",
+}
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    title: str
+    title_fixed: bool
+    owner: str
+    owner_name: str
+    place: Place
+    """Where it began. Whoever can read that place may see the conversation."""
+    console: Place
+    repo: str
+    project: str | None
+    agent: str
+    isolation: Level
+    image: str | None
+    worktree: Literal["off", "planned", "ready", "released"]
+    furnished: bool
+    """Whether files have been copied in and `setup` has run."""
+    folder: Path
+    port: int
+    git_dir: Path | None
+    """None outside git, and until the first turn."""
+    branch: str | None
+    base: str | None
+    base_commit: str | None
+    warning: str
+    session_id: str | None
+    choices: dict[str, str]
+    """The model, effort and mode that were chosen for it."""
+    model: str | None
+    extras: dict[str, Any]
+    """Small values that features keep, each under a name of its own."""
+    state: State
+    status: Status
+    activity: str
+    """What is going on besides the agent's work, such as "Making the worktree"."""
+    added: int
+    removed: int
+    context_used: int | None
+    context_size: int | None
+    cost: float | None
+    """None when the agent reports none."""
+    session_cost: float
+    currency: str
+    created_at: float
+    updated_at: float
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        """From a row of `conversation_rows` or `listed_conversations`."""
+        fields = {name: row[name] for name in cls.__dataclass_fields__}
+        fields |= {name: Place.parse(row[name]) for name in ("place", "console")}
+        fields |= {name: json.loads(row[name]) for name in ("choices", "extras")}
+        fields |= {name: Path(row[name]) for name in ("folder", "git_dir") if row[name]}
+        return cls(**fields)
+
+    @property
+    def checkout(self) -> Checkout:
+        return Checkout(self.folder, self.git_dir)
+
+    def repo_config(self, config: Config) -> RepoConfig:
+        if self.repo not in config.repos:
+            raise Refusal(
+                f"The repository `{self.repo}` is no longer in the config.",
+                fix=f"An admin can add `repos.{self.repo}` again.",
+            )
+        return config.repos[self.repo]
+
+    def workspace(self, config: Config) -> Workspace:
+        project = self.repo_config(config).projects.get(self.project or "")
+        cwd = self.folder / project.path if project else self.folder
+        return Workspace(
+            self.id, self.isolation, self.folder, cwd, self.git_dir, self.image, self.port
+        )
+
+
+def new_conversation_id(db: Db) -> str:
+    """Short, and of characters that are hard to mistake for each other."""
+    while True:
+        candidate = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(6))
+        if not db.value("SELECT 1 FROM conversations WHERE id = ?", candidate):
+            return candidate
+
+
+def find_conversation(db: Db, conversation_id: str) -> Conversation | None:
+    row = db.one("SELECT * FROM conversation_rows WHERE id = ?", conversation_id)
+    return Conversation.from_row(row) if row else None
+
+
+def get_conversation(db: Db, conversation_id: str) -> Conversation:
+    if conversation := find_conversation(db, conversation_id):
+        return conversation
+    raise no_such_conversation(conversation_id)
+
+
+def no_such_conversation(conversation_id: str) -> Refusal:
+    return Refusal(
+        f"There is no conversation `{conversation_id}`.", fix="Its id is on its header card."
+    )
+
+
+def list_recent(db: Db, limit: int) -> list[Conversation]:
+    rows = db.all("SELECT * FROM listed_conversations ORDER BY updated_at DESC LIMIT ?", limit)
+    return [Conversation.from_row(row) for row in rows]
+
+
+def update_conversation(
+    db: Db, /, conversation_id: str, priority: Priority = Priority.PROGRESS, **columns: Any
+) -> None:
+    db.update("conversations", conversation_id, **columns)
+    redraw_header(db, conversation_id, priority)
+
+
+def patch_conversation(
+    db: Db, /, conversation_id: str, column: Literal["choices", "extras"], **values: Any
+) -> None:
+    """Set some keys of a JSON column. None removes a key."""
+    sql = f"UPDATE conversations SET {column} = json_patch({column}, ?) WHERE id = ?"
+    db.change(sql, json.dumps(values), conversation_id)
+    redraw_header(db, conversation_id)

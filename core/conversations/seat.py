@@ -1,0 +1,81 @@
+"""A conversation's hold on an agent: taking a slot, starting the agent, and letting both go."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from core.conversations.live import LiveAgent
+from core.conversations.opening import open_session
+from core.conversations.records import Conversation, update_conversation
+from core.conversations.services import Services
+from core.delivery.showings import Priority
+from core.tasks import Tasks
+
+
+class Seat:
+    def __init__(self, services: Services, conversation_id: str, wake: Callable[[], None]) -> None:
+        self.agent: LiveAgent | None = None
+        self.working = False
+        self.is_spare = False
+        self.should_leave = False
+        self.rested_at = time.monotonic()
+        self._services = services
+        self._conversation_id = conversation_id
+        self._wake = wake
+        self._tasks = Tasks()
+        self._releasing = asyncio.Lock()
+
+    def rest_rank(self) -> tuple[int, float] | None:
+        if self.agent is None:
+            return (0, 0.0) if self._releasing.locked() else None
+        if self.agent.calls:
+            return (3, self.agent.heard_at)
+        return None if self.working else (1 if self.is_spare else 2, self.rested_at)
+
+    def ask_to_leave(self) -> None:
+        self.should_leave = True
+        self._wake()
+
+    async def occupy(self, conversation: Conversation) -> LiveAgent:
+        """The live agent, started or reloaded if need be, with the conversation's choices set."""
+        if self.agent and self.agent.is_gone:
+            await self.release()
+        if self.agent is None:
+            await self._services.pool.enter(self, self._show_position)
+            try:
+                await self._show(activity="Starting the agent")
+                session = await open_session(self._services, conversation)
+            except BaseException:
+                self._services.pool.leave(self)
+                raise
+            self.agent = LiveAgent(self._services, conversation.id, session, self._changed)
+        session = self.agent.session
+        await session.configure(conversation.choices)
+        offer = session.offers.get("model")
+        model = offer.values.get(offer.current, offer.current) if offer else None
+        if not session.prompted or model != conversation.model:
+            await self._show(activity="", model=model)
+        return self.agent
+
+    async def release(self) -> None:
+        async with self._releasing:
+            agent, self.agent, self.should_leave = self.agent, None, False
+            if agent:
+                try:
+                    await agent.end()
+                finally:
+                    self._services.pool.leave(self)
+
+    def _changed(self) -> None:
+        self._services.pool.review()
+        self._wake()
+
+    def _show_position(self, position: int) -> None:
+        self._tasks.spawn(
+            self._show(activity=f"Waiting for a free agent: number {position} in line")
+        )
+
+    async def _show(self, **columns: str | None) -> None:
+        await self._services.store.run(
+            update_conversation, self._conversation_id, Priority.PROGRESS, **columns
+        )

@@ -1,0 +1,51 @@
+"""What running a conversation needs, and the points at which features join in."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from core.agents.catalog import Catalog
+from core.agents.pool import Pool
+from core.agents.traffic import Json
+from core.config import Config
+from core.conversations.records import Conversation
+from core.conversations.turns import Turn
+from core.processes.supervisor import Supervisor
+from core.store import Store
+
+if TYPE_CHECKING:
+    from core.agents.link import Link
+
+
+@dataclass
+class Hooks:
+    """Each list runs in order. A `Refusal` from one fails the turn, with Retry."""
+
+    restore: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    """Brings back a released worktree, and marks it ready."""
+    furnish: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    """Readies a new or restored worktree, before an agent starts in it."""
+    admit: list[Callable[[Conversation, Turn], Awaitable[bool]]] = field(default_factory=list)
+    """Before the agent is started. False, with a request opened, parks the turn unsent."""
+    linked: list[Callable[[Conversation, "Link"], None]] = field(default_factory=list)
+    """An agent's process has started, and nothing has been said yet."""
+    mcp_servers: list[Callable[[Conversation, "Link"], Awaitable[list[Json]]]] = field(
+        default_factory=list
+    )
+    context: list[Callable[[Conversation, Turn, "Link"], Awaitable[list[Json]]]] = field(
+        default_factory=list
+    )
+    """ACP content blocks that go before the prompt's text."""
+    take_git: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    give_git: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    """These two run on either side of `git_access`."""
+
+
+@dataclass(frozen=True)
+class Services:
+    config: Config
+    store: Store
+    catalog: Catalog
+    supervisor: Supervisor
+    pool: Pool
+    hooks: Hooks

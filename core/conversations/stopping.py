@@ -1,0 +1,91 @@
+"""Ending a turn early, and taking one up again."""
+
+from dataclasses import replace
+
+from core.access.people import Person
+from core.conversations.memos import quoted
+from core.conversations.records import update_conversation
+from core.conversations.turns import (
+    WAKE,
+    Ending,
+    Prompt,
+    Turn,
+    drop_queued_turn,
+    end_turn,
+    last_turn,
+    queue_turn,
+    queued_turns,
+    running_turn,
+)
+from core.delivery.showings import CardKey, Priority, redraw
+from core.errors import Refusal
+from core.requests.rows import is_blocked, requests_in_state, withdraw_request
+from core.store import Db
+
+
+def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float) -> bool:
+    """Stop the turn and withdraw its requests. Queued messages stay. False: nothing was going."""
+    requests = [r for s in ("open", "settled") for r in requests_in_state(db, conversation_id, s)]
+    answers = [turn for turn in queued_turns(db, conversation_id) if turn.origin == "answer"]
+    for request in requests:
+        withdraw_request(db, request.id)
+    for answer in answers:
+        drop_queued_turn(db, answer.id)
+    detail = f"Stopped by {stopped_by}."
+    if turn := running_turn(db, conversation_id):
+        db.update("turns", turn.id, state="stopping", detail=detail)
+        update_conversation(db, conversation_id, Priority.REQUEST, activity="Stopping")
+        db.signal(WAKE, conversation_id)
+        return True
+    parked = last_turn(db, conversation_id)
+    if parked and parked.outcome == "waiting" and (requests or answers):
+        end_turn(
+            db, parked, Ending("stopped", detail, "", parked.after_tree, (*parked.changes,)), now
+        )
+    db.signal(WAKE, conversation_id)
+    return bool(requests or answers)
+
+
+def is_waiting_on_people(db: Db, conversation_id: str) -> bool:
+    return is_blocked(db, conversation_id) or bool(
+        requests_in_state(db, conversation_id, "settled")
+    )
+
+
+def end_interrupted_turns(db: Db, now: float) -> None:
+    for row in db.all("SELECT * FROM turns WHERE state != 'ended' AND state != 'queued'"):
+        turn = Turn.from_row(row)
+        if turn.state == "stopping":
+            ending = Ending("stopped", turn.detail)
+        elif is_waiting_on_people(db, turn.conversation_id):
+            ending = Ending("waiting")
+        else:
+            ending = Ending("interrupted", "Threadhand restarted during this turn.")
+        end_turn(db, turn, ending, now)
+
+
+def conversations_with_work(db: Db) -> list[str]:
+    rows = db.all(
+        "SELECT conversation_id FROM turns WHERE state != 'ended'"
+        " UNION SELECT conversation_id FROM requests WHERE state = 'settled'"
+    )
+    return [row[0] for row in rows]
+
+
+def can_be_retried(db: Db, turn: Turn) -> bool:
+    latest = last_turn(db, turn.conversation_id)
+    failed = turn.outcome in ("failed", "unloadable", "interrupted")
+    return failed and not turn.extras.get("retried") and bool(latest and latest.id == turn.id)
+
+
+def retry_turn(db: Db, turn: Turn, person: Person, now: float) -> None:
+    if not can_be_retried(db, turn):
+        raise Refusal("That turn has been taken up already.", fix="Send a message to go on.")
+    db.change("UPDATE turns SET extras = json_set(extras, '$.retried', 1) WHERE id = ?", turn.id)
+    redraw(db, CardKey("result", turn.id), Priority.ANSWER)
+    prompt = Prompt(turn.author, turn.author_name, turn.text, extras=turn.extras)
+    if turn.outcome == "interrupted":
+        lead = f"You were cut off. {person.name} asks you to check what is done and go on with:"
+        prompt = replace(prompt, text=f"{lead}\n{quoted(turn.text)}")
+    prompt = replace(prompt, origin="answer" if turn.origin == "answer" else "bot")
+    queue_turn(db, turn.conversation_id, prompt, now, first=True)

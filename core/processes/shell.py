@@ -1,0 +1,52 @@
+"""Running a shell command where a conversation's agent runs."""
+
+import codecs
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from core.config import Config
+from core.processes.launch import Launch, Workspace, environment
+from core.processes.supervisor import Supervisor
+from core.tasks import Tasks
+
+KEPT_CHARS = 200_000
+
+
+@dataclass(frozen=True)
+class ShellResult:
+    code: int
+    output: str
+    """Its end, at most `KEPT_CHARS` of it."""
+    dropped: int
+    """Characters before that."""
+
+
+async def run_shell(
+    supervisor: Supervisor,
+    config: Config,
+    workspace: Workspace,
+    command: str,
+    on_output: Callable[[str], Awaitable[object]] | None = None,
+) -> ShellResult:
+    """Cancelling this ends the command. So does its own exit, for what it left running."""
+    launch = Launch(command, ("sh", "-c", command), environment(config), workspace)
+    process = await supervisor.start(launch, merge_output=True)
+    process.stdin.close()
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    output, total, tasks = "", 0, Tasks()
+
+    async def end_leftovers() -> None:
+        await process.wait()
+        await process.end()
+
+    tasks.spawn(end_leftovers())
+    try:
+        while chunk := await process.stdout.read(2**16):
+            text = decoder.decode(chunk)
+            output, total = (output + text)[-KEPT_CHARS:], total + len(text)
+            if on_output:
+                await on_output(text)
+        return ShellResult(await process.wait(), output, total - len(output))
+    finally:
+        await tasks.close()
+        await process.end()

@@ -1,0 +1,1 @@
+"""Git: making worktrees, and seeing what changed in them."""
