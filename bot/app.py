@@ -1,0 +1,75 @@
+"""The running bot's parts, as features see them."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from core.access.people import Person
+from core.agents.catalog import Catalog
+from core.config import Config
+from core.conversations.engine import Engine
+from core.conversations.records import Conversation, find_conversation, no_such_conversation
+from core.conversations.services import Hooks
+from core.delivery.cards import Card
+from core.delivery.directory import Directory
+from core.delivery.masking import Masker
+from core.delivery.notices import post_notice
+from core.delivery.outbox import Outbox
+from core.delivery.places import CONSOLE, Place, console_thread
+from core.delivery.showings import CardKey, Draw, show
+from core.errors import Refusal
+from core.store import Store
+from core.tasks import Tasks
+
+if TYPE_CHECKING:
+    from adapters.web.console import Console
+
+
+@dataclass
+class App:
+    config: Config
+    store: Store
+    engine: Engine
+    directory: Directory
+    draw: Draw
+    mask: Masker
+    """Hides secrets. `draw` has done it; a card that is sent any other way needs it."""
+    tasks: Tasks = field(default_factory=Tasks)
+    """Ended when the daemon stops."""
+    started: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once the platforms are connected and turns are running."""
+    outboxes: dict[str, Outbox] = field(default_factory=dict)
+    console: "Console | None" = None
+    home: Callable[[Person], Awaitable[Card]] | None = None
+    """A feature sets this to draw a person's home page."""
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.engine.services.catalog
+
+    @property
+    def hooks(self) -> Hooks:
+        return self.engine.services.hooks
+
+    async def fetch_conversation(self, person: Person, conversation_id: str) -> Conversation:
+        """One that this person may not see is refused as if it did not exist."""
+        found = await self.store.run(find_conversation, conversation_id.strip("`#").lower())
+        listed = found and found.state != "spare"
+        if found and listed and await self.directory.fetch_can_read(person, found.place):
+            return found
+        raise no_such_conversation(conversation_id)
+
+    async def open_thread(self, channel: Place, card: Card) -> Place:
+        """Post a card in a channel, and return the thread that hangs from it."""
+        if channel.platform == CONSOLE:
+            return console_thread(secrets.token_hex(6))
+        if channel.platform not in self.outboxes:
+            raise Refusal(f"`{channel.platform}` is not on.", fix="Set its tokens in the config.")
+        top = Place(channel.platform, channel.channel)
+        key: CardKey = await self.store.run(post_notice, top, card)
+        showing = await self.store.run(show, key, top)
+        if message_id := await self.outboxes[top.platform].message_of(showing):
+            return Place(top.platform, top.channel, message_id)
+        raise Refusal(f"The bot cannot post in `{top.channel_key}`.", fix="Invite it there first.")

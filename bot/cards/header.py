@@ -1,0 +1,55 @@
+"""The card at the top of every conversation."""
+
+from bot.cards.words import churn, money
+from bot.table import features
+from core.config import Config
+from core.conversations.records import STATUS_LABELS, Conversation, Status, find_conversation
+from core.delivery.cards import Block, Button, Card, Fields, Note, Tone, act
+from core.store import Db
+
+STATUS_TONES: dict[Status, Tone] = {
+    "running": "working",
+    "approval": "attention",
+    "question": "attention",
+    "completed": "good",
+    "failed": "bad",
+    "cancelled": "plain",
+    "ready": "plain",
+}
+
+
+def header_card(db: Db, config: Config, conversation_id: str) -> Card | None:
+    conversation = find_conversation(db, conversation_id)
+    if conversation is None or conversation.state == "spare":
+        return None
+    blocks: list[Block] = [Fields(tuple((k, v) for k, v in _facts(conversation).items() if v))]
+    if conversation.warning:
+        blocks.append(Note(conversation.warning))
+    busy = conversation.status in ("running", "approval", "question")
+    menus = (feature.header_menu for feature in features())
+    return Card(
+        conversation.title,
+        tuple(blocks),
+        buttons=(Button("Stop", act("stop", conversation.id), "danger"),) if busy else (),
+        menu=tuple(entry for menu in menus if menu for entry in menu(db, config, conversation)),
+        tone=STATUS_TONES[conversation.status],
+    )
+
+
+def _facts(conversation: Conversation) -> dict[str, str]:
+    used, size = conversation.context_used, conversation.context_size
+    where = {"off": " (no worktree)", "released": " (worktree released)"}
+    return {
+        "Status": conversation.activity or STATUS_LABELS[conversation.status],
+        "Owner": conversation.owner_name,
+        "Agent": " · ".join(filter(None, [conversation.agent, conversation.model])),
+        "Mode": conversation.choices.get("mode", ""),
+        "Repository": "/".join(filter(None, [conversation.repo, conversation.project]))
+        + where.get(conversation.worktree, ""),
+        "Branch": f"`{conversation.branch}`" if conversation.branch else "",
+        "Uncommitted": churn(conversation.added, conversation.removed),
+        "Isolation": conversation.isolation,
+        "Context": f"{used / size:.0%}" if used is not None and size else "",
+        "Cost": money(conversation.cost, conversation.currency),
+        "Id": f"`{conversation.id}`",
+    }

@@ -1,0 +1,23 @@
+"""Figures as people read them."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    for size, unit, least in ((86_400, "d", 2), (3600, "h", 2), (60, "min", 1.5)):
+        if seconds >= size * least:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(1, round(seconds))} s"
+
+
+def churn(added: int, removed: int) -> str:
+    return f"+{added:,} −{removed:,}" if added or removed else ""
+
+
+def money(amount: float | None, currency: str = "USD") -> str:
+    if amount is None:
+        return "unknown"
+    figure = f"{amount:,.2f}" if amount >= 0.01 or not amount else f"{amount:.4f}"
+    return f"${figure}" if currency == "USD" else f"{figure} {currency}"

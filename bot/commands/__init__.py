@@ -1,0 +1,1 @@
+"""One module a feature. `bot.table` finds the `FEATURE` of each."""

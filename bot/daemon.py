@@ -1,0 +1,154 @@
+"""Wiring the parts together, starting them in order, and stopping them in reverse."""
+
+import asyncio
+import fcntl
+import signal
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bot.app import App
+from bot.control import serve_control
+from bot.dispatch import Dispatcher
+from bot.first_run import add_default_repos
+from bot.table import commands, features
+from core.access.people import OPERATOR
+from core.agents.catalog import Catalog
+from core.agents.pool import Pool
+from core.config import Config
+from core.conversations.engine import Engine
+from core.conversations.opening import load_protocol
+from core.conversations.services import Hooks, Services
+from core.delivery.cards import Card
+from core.delivery.directory import Directory
+from core.delivery.masking import Masker
+from core.delivery.outbox import Outbox
+from core.delivery.showings import CardKey
+from core.delivery.surface import Surface
+from core.errors import Refusal
+from core.processes.supervisor import Supervisor
+from core.store import Db, Store
+
+
+async def run_daemon(config: Config) -> None:
+    """Until SIGINT or SIGTERM."""
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    if not config.chat_is_on and not config.web.enabled:
+        raise Refusal(
+            "No platform is on, so nobody could reach the bot.",
+            fix="Set the tokens of Slack or Discord, or `web.enabled = true`.",
+        )
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_only_daemon(config.data_dir))
+        await add_default_repos(config)
+        app = _assemble(config)
+        stack.callback(app.store.close)
+        await _start(app, stack)
+        await _announce(app)
+        await load_protocol()
+        await stop.wait()
+
+
+@contextmanager
+def _only_daemon(data_dir: Path) -> Iterator[None]:
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (data_dir / "daemon.lock").open("w")
+    except OSError as error:
+        raise Refusal(
+            f"The data folder {data_dir} cannot be used: {error.strerror}.",
+            fix="Set `data_dir` to a folder that this user can write.",
+        ) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(
+                f"Another daemon is running on {data_dir}.",
+                fix="Stop it, or give this one a `data_dir` of its own.",
+            ) from None
+        yield
+
+
+def _assemble(config: Config) -> App:
+    supervisor = Supervisor(config)
+    store = Store(config.data_dir / "threadhand.db")
+    pool = Pool(config.limits.live_agents)
+    engine = Engine(Services(config, store, Catalog(config), supervisor, pool, Hooks()))
+    drawers = {kind: drawer for feature in features() for kind, drawer in feature.cards.items()}
+    mask = Masker(config.secrets)
+
+    def draw(db: Db, key: CardKey) -> Card | None:
+        card = drawers[key.kind](db, config, str(key.id))
+        return card and mask(card)
+
+    return App(config, store, engine, Directory(config, store), draw, mask)
+
+
+def _surfaces(config: Config, dispatcher: Dispatcher) -> Iterator[Surface]:
+    """A platform's SDK is imported only when that platform is on."""
+    if config.slack.bot_token:
+        from adapters.slack.adapter import SlackAdapter
+
+        yield SlackAdapter(config.slack, dispatcher)
+    if config.discord.token:
+        from adapters.discord.adapter import DiscordAdapter
+
+        summaries = {name: command.summary for name, command in commands().items()}
+        yield DiscordAdapter(config.discord, dispatcher, summaries)
+
+
+async def _start(app: App, stack: AsyncExitStack) -> None:
+    config, dispatcher, platforms = app.config, Dispatcher(app), app.directory.platforms
+    for surface in _surfaces(config, dispatcher):
+        platforms[surface.name] = surface
+        app.outboxes[surface.name] = Outbox(app.store, surface, app.draw)
+    if config.web.enabled:
+        from adapters.web.console import Console
+
+        app.console = Console(config, app.store, app.draw, dispatcher, app.directory)
+        platforms[app.console.name] = app.console
+    for platform in platforms.values():
+        stack.push_async_callback(platform.close)
+    for outbox in app.outboxes.values():
+        stack.push_async_callback(outbox.close)
+    for closing in (app.engine.close, app.tasks.close, dispatcher.intake.close):
+        stack.push_async_callback(closing)
+
+    for feature in features():
+        if feature.start:
+            await feature.start(app)
+    await app.engine.recover()
+    await dispatcher.intake.resume()
+    for platform in platforms.values():
+        await platform.start()
+    for outbox in app.outboxes.values():
+        await outbox.start()
+    await app.engine.start()
+    dispatcher.intake.open()
+    server = await serve_control(config.data_dir, partial(_control, app))
+    stack.callback(server.close)
+    app.started.set()
+
+
+async def _control(app: App, name: str, args: dict[str, Any]) -> Any:
+    for feature in features():
+        if name in feature.controls:
+            return await feature.controls[name](app, args)
+    raise Refusal(f"The running daemon does not know `{name}`.", fix="Restart it after upgrading.")
+
+
+async def _announce(app: App) -> None:
+    lines = [
+        f"  Platforms:     {', '.join(app.directory.platforms)}",
+        f"  Repositories:  {', '.join(app.config.repos)}",
+        f"  Agents:        {', '.join(app.catalog.names())}",
+        f"  Isolation:     {app.config.default_isolation}",
+    ]
+    if app.console:
+        lines.append(f"  Sign in:       {await app.console.sign_in_link(OPERATOR)}")
+    print("\n".join([*lines, "Threadhand is ready."]), flush=True)

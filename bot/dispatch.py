@@ -1,0 +1,185 @@
+"""Checking who may do what, once, and handing each message and click to its handler."""
+
+import asyncio
+import difflib
+import re
+import time
+from dataclasses import replace
+
+from bot.app import App
+from bot.calls import Call, Press
+from bot.feature import Command, Scope
+from bot.starting import follow_up, start_task
+from bot.table import commands, features, handlers
+from core.access.people import Account, Person, Role, remember_account, require_role
+from core.conversations.records import Conversation, find_conversation
+from core.delivery.cards import Card
+from core.delivery.events import Click, Gap, Message, Replace, Reply, Revision
+from core.delivery.intake import Incoming, Intake
+from core.delivery.notices import note_card, refusal_card
+from core.delivery.places import Place
+from core.delivery.posts import notice_deletion
+from core.delivery.surface import DeliveryError, SlowDown, Unavailable
+from core.delivery.threads import conversation_at
+from core.errors import Refusal, as_refusal
+from core.store import Db
+
+_COMMAND = re.compile(r"[!！](?P<name>[A-Za-z][\w-]*|/)[.:,]?(?:\s+|$|(?<=/))(?P<rest>.*)", re.S)
+_CLICK_SECONDS = 2.2
+"""Platforms give three, which includes the way there and back."""
+
+
+def parse_command(text: str) -> tuple[Command, str] | None:
+    """None for prose. A mistyped command is refused, so that it never reaches an agent."""
+    bare = commands().get(text.rstrip(".!?").casefold())
+    if bare and bare.bare:
+        return bare, ""
+    if not (found := _COMMAND.fullmatch(text)):
+        return None
+    name = found["name"].lower()
+    if name in commands():
+        return commands()[name], found["rest"].strip()
+    close = difflib.get_close_matches(name, commands(), n=1, cutoff=0.7)
+    if not close and found["rest"].count(" ") >= 2:
+        return None  # Such as "!important is ignored in this stylesheet".
+    raise Refusal(
+        f"`!{name}` is not a command, and was not sent to the agent.",
+        fix=f"Did you mean `!{close[0]}`?" if close else "`!help` lists the commands.",
+    )
+
+
+class Dispatcher:
+    """The `Receiver` that adapters are given."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self.intake = Intake(app.store, self._handle)
+
+    async def receive(self, message: Message) -> None:
+        await self.intake.receive(message)
+
+    async def gap(self, platform: str) -> Gap | None:
+        return await self.intake.gap(platform)
+
+    async def heard(self, platform: str) -> None:
+        await self.intake.heard(platform)
+
+    async def revise(self, revision: Revision) -> None:
+        if revision.text is None:
+            await self._app.store.run(notice_deletion, revision.place, revision.message_id)
+        for feature in features():
+            if feature.on_revision:
+                await feature.on_revision(self._app, revision)
+
+    async def home(self, account: Account) -> Card:
+        try:
+            person = await self._app.directory.fetch_person(account)
+            require_role(person, Role.MEMBER)
+            if self._app.home:
+                return self._app.mask(await self._app.home(person))
+            return note_card("Give the bot a task to start a conversation. `!help` says more.")
+        except Exception as error:
+            return refusal_card(as_refusal(error))
+
+    async def click(self, click: Click) -> Reply:
+        pressing = self._app.tasks.spawn(self._press(click))
+        await asyncio.wait([pressing], timeout=_CLICK_SECONDS)
+        if pressing.done():
+            return pressing.result()
+        self._app.tasks.spawn(self._answer_late(click, pressing))
+        return None
+
+    async def _press(self, click: Click) -> Reply:
+        app = self._app
+        try:
+            if not (handler := handlers().get(click.action.name)):
+                raise Refusal("That button no longer does anything.", fix="Try `!help`.")
+            person = await app.directory.fetch_person(click.author)
+            require_role(person, handler.role)
+            reply = await handler.run(Press(app, person, click))
+        except Exception as error:
+            reply = refusal_card(as_refusal(error))
+        if isinstance(reply, Replace):
+            return Replace(app.mask(reply.card))
+        return app.mask(reply) if isinstance(reply, Card) else reply
+
+    async def _answer_late(self, click: Click, pressing: asyncio.Task[Reply]) -> None:
+        reply = await pressing
+        reply = reply.card if isinstance(reply, Replace) else reply
+        if reply and click.place:
+            card = reply if isinstance(reply, Card) else note_card("That took too long. Try again.")
+            platform = self._app.directory.platforms[click.place.platform]
+            await platform.whisper(click.place, click.author.key, card)
+
+    async def _handle(self, incoming: Incoming) -> None:
+        app, message = self._app, incoming.message
+        person = await app.directory.fetch_person(message.author)
+        here = await app.store.run(_look_around, person, message.place)
+        text = message.text.replace("\r\n", "\n").strip(" \t\n\u00a0\u200b\ufeff")
+        call = Call(app, person, incoming, here, text)
+        if not message.addressed and not (here and (person.role or text.startswith("!"))):
+            return
+        try:
+            require_role(person, Role.MEMBER)
+            await self._check_channel(message.place)
+        except Refusal as refusal:
+            # In a thread that has no replies yet, Slack does not show a private one.
+            answer = call.whisper if here or not message.place.thread else call.say
+            await answer(refusal_card(refusal))
+            return
+        try:
+            await self._route(call)
+        except Exception as error:
+            in_channel = not message.place.thread and not message.direct
+            await (call.whisper if in_channel else call.say)(refusal_card(as_refusal(error)))
+
+    async def _route(self, call: Call) -> None:
+        if len(call.text) > (most := self._app.config.limits.message_chars):
+            raise Refusal(
+                f"That message has {len(call.text):,} characters, and the limit is {most:,}.",
+                fix="Attach it as a file, or put it in the repository.",
+            )
+        if parsed := parse_command(call.text):
+            command, rest = parsed
+            require_role(call.person, command.role, f"`!{command.name}`")
+            if command.scope is Scope.CONVERSATION and call.here is None:
+                raise Refusal(
+                    f"`!{command.name}` works in a conversation's thread.",
+                    fix="Mention the bot with a task to start one.",
+                )
+            await command.run(replace(call, text=rest))
+        elif call.here:
+            await follow_up(call)
+        else:
+            await start_task(call)
+
+    async def _check_channel(self, place: Place) -> None:
+        platform = self._app.directory.platforms.get(place.platform)
+        if not platform or place.channel_key in self._app.config.access.shared_channels:
+            return
+        give_up_at = time.monotonic() + 60
+        while True:
+            try:
+                channel = await platform.fetch_channel(place.channel)
+                break
+            except (SlowDown, Unavailable) as error:
+                if time.monotonic() > give_up_at:
+                    raise Refusal(
+                        "Who can read this channel could not be checked, so nothing was done.",
+                        fix="Send that again.",
+                    ) from error
+                await asyncio.sleep(error.seconds if isinstance(error, SlowDown) else 0.5)
+            except DeliveryError:
+                return  # The bot is not in it, so it can only answer privately.
+        if channel.outsiders:
+            raise Refusal(
+                "This channel has members from outside the organisation.",
+                fix=f"An admin can add `{place.channel_key}` to `access.shared_channels`.",
+            )
+
+
+def _look_around(db: Db, person: Person, place: Place) -> Conversation | None:
+    if person.role:
+        remember_account(db, person.account)
+    conversation_id = conversation_at(db, place)
+    return find_conversation(db, conversation_id) if conversation_id else None

@@ -1,0 +1,76 @@
+"""What a feature adds to the bot. Each module in `bot.commands` has one, named `FEATURE`."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from core.access.people import Role
+from core.config import Config
+from core.conversations.records import Conversation
+from core.conversations.turns import Turn
+from core.delivery.cards import Button, Card
+from core.delivery.events import Reply, Revision
+from core.store import Db
+
+if TYPE_CHECKING:
+    from bot.app import App
+    from bot.calls import Call, Press
+    from bot.options import Task
+
+
+class Scope(Enum):
+    ANYWHERE = "anywhere"
+    CONVERSATION = "in a conversation"
+
+
+@dataclass(frozen=True)
+class Command:
+    """The first line of the handler's docstring is the command's help."""
+
+    name: str
+    run: Callable[["Call"], Awaitable[None]]
+    usage: str = ""
+    role: Role = Role.MEMBER
+    scope: Scope = Scope.CONVERSATION
+    bare: bool = False
+    """Whether its name alone, as a whole message, runs it."""
+
+    @property
+    def summary(self) -> str:
+        return (self.run.__doc__ or "").strip().partition("\n")[0]
+
+
+@dataclass(frozen=True)
+class Handler:
+    """Handles the clicks and forms whose action has this name.
+
+    A click's ids come from outside: load conversations through `Press.conversation`.
+    """
+
+    name: str
+    run: Callable[["Press"], Awaitable[Reply]]
+    role: Role = Role.MEMBER
+
+
+@dataclass(frozen=True)
+class Feature:
+    topic: str = ""
+    """The heading of its commands in help."""
+    commands: tuple[Command, ...] = ()
+    handlers: tuple[Handler, ...] = ()
+    cards: Mapping[str, Callable[[Db, Config, str], Card | None]] = field(default_factory=dict)
+    """By the kind of a `CardKey`; each gets the key's id."""
+    controls: Mapping[str, Callable[["App", dict[str, Any]], Awaitable[Any]]] = field(
+        default_factory=dict
+    )
+    """What the CLI may ask over the control socket: JSON in, JSON out."""
+    header_menu: Callable[[Db, Config, Conversation], list[Button]] | None = None
+    result_buttons: Callable[[Db, Config, Turn], list[Button]] | None = None
+    on_reply: Callable[["Call"], Awaitable[bool]] | None = None
+    """Sees a plain message in a conversation before it is queued. True: it was dealt with."""
+    on_task: Callable[["Call", "Task"], Awaitable[bool]] | None = None
+    """Sees a new task, whose options it may change. True: it was dealt with."""
+    on_revision: Callable[["App", Revision], Awaitable[None]] | None = None
+    start: Callable[["App"], Awaitable[None]] | None = None
+    """Runs before any turn or message: the place to add hooks, listeners and background tasks."""

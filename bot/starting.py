@@ -1,0 +1,68 @@
+"""A message that is not a command: a new task, or a reply for a conversation's agent."""
+
+import time
+from dataclasses import replace
+
+from bot.blueprints import draw_up
+from bot.calls import Call
+from bot.options import parse_task
+from bot.table import features
+from core.access.people import Person
+from core.config import Config
+from core.conversations.creating import Blueprint, create_conversation, title_from
+from core.conversations.turns import Prompt, queue_turn, queued_turns
+from core.delivery.cards import Card, Text
+from core.delivery.places import CONSOLE, Place
+from core.errors import Refusal
+from core.store import Db
+
+
+def prompt_from(call: Call, text: str) -> Prompt:
+    source = None if call.place.platform == CONSOLE else call.place
+    return Prompt(call.person.id, call.person.name, text, "person", call.message.key, source)
+
+
+async def start_task(call: Call) -> None:
+    task = parse_task(call.text)
+    if not task.text:
+        raise Refusal("There is no task in that message.", fix="Say what to do, or try `!help`.")
+    for feature in features():
+        if feature.on_task and await feature.on_task(call, task):
+            return
+    app, place = call.app, call.place
+    plan = await draw_up(app, call.person, place, task.options)
+    prompt = prompt_from(call, task.text)
+    if not place.thread and not call.message.direct:
+        opener = Card(blocks=(Text(f"{call.person.name}: {title_from(task.text)}"),))
+        place = await app.open_thread(place, opener)
+        prompt = replace(prompt, source=None)
+    await call.incoming.commit(begin, app.config, plan, call.person, place, prompt)
+
+
+def begin(
+    db: Db, config: Config, plan: Blueprint, owner: Person, place: Place, prompt: Prompt
+) -> str:
+    now = time.time()
+    conversation_id = create_conversation(
+        db, config, plan, owner, place, title_from(prompt.text), now
+    )
+    queue_turn(db, conversation_id, prompt, now)
+    return conversation_id
+
+
+async def follow_up(call: Call) -> None:
+    for feature in features():
+        if feature.on_reply and await feature.on_reply(call):
+            return
+    if call.text:
+        prompt = prompt_from(call, call.text)
+        await call.incoming.commit(queue_prompt, call.app.config, call.conversation.id, prompt)
+
+
+def queue_prompt(db: Db, config: Config, conversation_id: str, prompt: Prompt) -> int:
+    if len(queued_turns(db, conversation_id)) >= config.limits.queue:
+        raise Refusal(
+            f"{config.limits.queue} messages already wait here, so that one was not queued.",
+            fix="Send it again when the agent has caught up.",
+        )
+    return queue_turn(db, conversation_id, prompt, time.time())
