@@ -5,12 +5,18 @@ Each platform has a driver in `tests/support/<name>/driver.py`, with a class `Dr
 
 import asyncio
 import inspect
+import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
+import pytest
+
 PEOPLE = ("ada", "mina", "noor", "eve")
 """Made-up test accounts. In the default config ada is an admin, eve has no role."""
-PATIENCE = 40
+PATIENCE = float(os.environ.get("PATIENCE", 40))
+
+everywhere = pytest.mark.parametrize("platform", ["slack", "discord", "web"], indirect=True)
+in_chat = pytest.mark.parametrize("platform", ["slack", "discord"], indirect=True)
 
 
 async def eventually(look, describe=None, seconds=PATIENCE):

@@ -1,0 +1,43 @@
+import importlib
+
+import pytest
+from aiohttp.test_utils import TestServer
+from hypothesis import HealthCheck, settings
+
+from tests.support.daemon import Daemon
+from tests.support.model_server import create_app
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+async def platform(request):
+    """Slack, unless the test is marked with `tests.support.chat.everywhere` or `in_chat`."""
+    name = getattr(request, "param", "slack")
+    driver = importlib.import_module(f"tests.support.{name}.driver").Driver()
+    await driver.start()
+    yield driver
+    await driver.close()
+
+
+@pytest.fixture
+async def daemon(tmp_path, platform):
+    """Not yet started: `await daemon.start(**config)`. A traceback in its log fails the test."""
+    daemon = Daemon(tmp_path, platform)
+    yield daemon
+    await daemon.stop()
+    print(daemon.log)
+    assert "Traceback" not in daemon.log
+
+
+@pytest.fixture
+async def model_url():
+    async with TestServer(create_app()) as server:
+        yield str(server.make_url("")).rstrip("/")

@@ -1,0 +1,152 @@
+"""The real daemon in a process of its own, with a repository, a HOME and a scripted agent."""
+
+import asyncio
+import json
+import os
+import re
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import tomli_w
+
+from tests.support.chat import eventually
+from tests.support.repos import GIT_CONFIG, make_repo
+
+ROOT = Path(__file__).parents[2]
+SCRIPTED_AGENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_agent.py"))]
+
+
+def merge(base, changes):
+    """Nested tables are merged; None removes a key."""
+    for key, value in changes.items():
+        if isinstance(value, dict):
+            merge(base.setdefault(key, {}), value)
+        elif value is None:
+            base.pop(key, None)
+        else:
+            base[key] = value
+    return base
+
+
+class Daemon:
+    def __init__(self, folder, *platforms, speed=20):
+        self.folder, self.platforms, self.speed = folder, platforms, speed
+        self.home, self.data_dir = folder / "home", folder / "data"
+        self.config_file, self.log_file = folder / "config.toml", folder / "daemon.log"
+        self.home.mkdir()
+        (self.home / ".gitconfig").write_text(GIT_CONFIG)
+        self.repo = make_repo(folder / "shop")
+        self.env = {"HOME": str(self.home), "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT)}
+        self.process = None
+
+        def keys(*names):
+            return sorted({platform.person(name).key for platform in platforms for name in names})
+
+        script = {"SCRIPT_FILE": str(self.home / "script.json")}
+        self.config = {
+            "data_dir": str(self.data_dir),
+            "worktree_root": str(folder / "worktrees"),
+            "default_agent": "scripted",
+            "isolation": "host",
+            "web": {"enabled": not platforms, "port": 0},
+            "access": {"admins": keys("ada"), "members": keys("mina", "noor")},
+            "repos": {"shop": {"path": str(self.repo)}},
+            "agents": {"scripted": {"command": SCRIPTED_AGENT, "env": script}},
+            "limits": {"spares": 0},
+        }
+        for platform in platforms:
+            merge(self.config, platform.config())
+            if platform.name == "web":
+                self.config["web"]["enabled"] = True
+
+    def script_agent(self, **script):
+        """Sets how the scripted agent behaves from its next start."""
+        (self.home / "script.json").write_text(json.dumps(script))
+
+    def configure(self, **changes):
+        self.config_file.write_text(tomli_w.dumps(merge(self.config, changes)))
+
+    async def start(self, **changes):
+        """`changes` are merged into the config, and stay for later starts."""
+        self.configure(**changes)
+        hasty = ("tests.support.hasty_daemon", str(self.speed))
+        with self.log_file.open("a") as log:
+            self.process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", *(hasty if self.speed != 1 else ["bot"])),
+                *("run", "--config", self.config_file),
+                env=self.env,
+                cwd=self.folder,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=log,
+            )
+        try:
+            said = await asyncio.wait_for(self.process.stdout.readuntil(b"is ready."), 60)
+        except asyncio.IncompleteReadError:
+            raise AssertionError(f"The daemon did not start:\n{self.log}") from None
+        link = re.search(r"(https?://[^/\s]+)\S*", said.decode())
+        self.sign_in_link, self.console_url = (link[0], link[1]) if link else (None, None)
+        for platform in self.platforms:
+            await platform.wait_until_connected(self)
+
+    async def stop(self):
+        if self.process and self.process.returncode is None:
+            self.process.terminate()
+            try:
+                await asyncio.wait_for(self.process.wait(), 30)
+            except TimeoutError:
+                await self.kill()
+                raise AssertionError(f"The daemon did not stop:\n{self.log}") from None
+
+    async def kill(self):
+        self.process.kill()
+        await self.process.wait()
+
+    async def kill_and_restart(self, **changes):
+        await self.kill()
+        await self.start(**changes)
+
+    async def cli(self, *args, stdin=b""):
+        """Run a subcommand with this config. Returns its exit code and all its output."""
+        self.configure()
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot", *args, "--config", self.config_file),
+            env=self.env,
+            cwd=self.folder,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+        )
+        output, _ = await process.communicate(stdin)
+        return process.returncode, output.decode()
+
+    @property
+    def log(self):
+        return self.log_file.read_text() if self.log_file.exists() else ""
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.data_dir / "threadhand.db", timeout=10)) as db, db:
+            return db.execute(sql, values).fetchall()
+
+    async def id_of(self, thread):
+        header = await thread.wait_for("Repository")
+        return re.search(r"\bId\W*([a-z0-9]{6})\b", header.text)[1]
+
+    async def worktree_of(self, thread):
+        """Waits until it has been made."""
+        sql = "SELECT folder FROM conversations WHERE id = ? AND worktree != 'planned'"
+        conversation_id = await self.id_of(thread)
+        return Path((await eventually(lambda: self.query(sql, conversation_id)))[0][0])
+
+    def agent_processes(self):
+        """The daemon's live descendants, git aside."""
+        found = []
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            try:
+                if child.status() != psutil.STATUS_ZOMBIE and child.name() != "git":
+                    found.append(child)
+            except psutil.NoSuchProcess:
+                pass
+        return found
