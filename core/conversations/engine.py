@@ -9,22 +9,27 @@ import time
 
 from core.conversations.asking import queue_late_answers
 from core.conversations.checkpoints import with_changes
+from core.conversations.folders import prepare_folder
 from core.conversations.live import LiveAgent
 from core.conversations.playing import Play
+from core.conversations.records import update_conversation
 from core.conversations.seat import Seat
 from core.conversations.services import Services
 from core.conversations.stopping import conversations_with_work, end_interrupted_turns
 from core.conversations.turns import WAKE, Ending, Turn, end_turn, running_turn, start_next_turn
+from core.errors import Refusal
 from core.requests.rows import REQUEST_CLOSED
 from core.store import Db
 from core.tasks import Tasks, wait_for_event
 
 log = logging.getLogger(__name__)
+_A_DAY = 86_400
 
 
 class Runner:
     def __init__(self, services: Services, conversation_id: str) -> None:
         self.woken = asyncio.Event()
+        self.should_warm = False
         self.seat = Seat(services, conversation_id, self.woken.set)
         self._services = services
         self._id = conversation_id
@@ -42,6 +47,8 @@ class Runner:
                 await self._play(turn)
             elif self.woken.is_set():
                 continue
+            elif self.should_warm:
+                await self._warm()
             elif seat.agent is None:
                 return
             elif seat.should_leave or (patience := self._patience(seat.agent)) <= 0:
@@ -59,7 +66,20 @@ class Runner:
             )
         return start_next_turn(db, self._id, time.time())
 
+    async def _warm(self) -> None:
+        self.should_warm = False
+        try:
+            conversation = await prepare_folder(self._services, self._id)
+            self.seat.is_spare = conversation.state == "spare"
+            await self.seat.occupy(conversation)
+        except Refusal as refusal:
+            log.warning("Could not start the agent of %s in advance: %s", self._id, refusal)
+            await self.seat.release()
+            await self._services.store.run(update_conversation, self._id, activity="")
+
     def _patience(self, agent: LiveAgent) -> float:
+        if self.seat.is_spare:
+            return _A_DAY
         limits = self._services.config.limits
         allowed = limits.waiting_seconds if agent.calls else limits.idle_seconds
         return max(agent.heard_at, self.seat.rested_at) + allowed - time.monotonic()
@@ -67,7 +87,7 @@ class Runner:
     async def _play(self, turn: Turn) -> None:
         seat, store = self.seat, self._services.store
         play = Play(self._services, seat, turn, self.woken)
-        seat.working, seat.should_leave = True, False
+        seat.working, seat.should_leave, seat.is_spare = True, False, False
         self._services.pool.review()
         try:
             ending = await with_changes(self._services, turn, await play.run())
@@ -109,6 +129,12 @@ class Engine:
         elif not self._closing:
             runner = self.runners[conversation_id] = Runner(self.services, conversation_id)
             self._tasks.spawn(self._run(conversation_id, runner))
+
+    def warm(self, conversation_id: str) -> None:
+        """Start the agent ahead of any turn. A failure is left for a turn to meet and report."""
+        self.wake(conversation_id)
+        if runner := self.runners.get(conversation_id):
+            runner.should_warm = True
 
     def live_agent(self, conversation_id: str) -> LiveAgent | None:
         runner = self.runners.get(conversation_id)
