@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+MCP_SERVER = "threadhand"
+"""The name under which agents know the bot's own tools."""
+
 
 @dataclass(frozen=True)
 class Profile:

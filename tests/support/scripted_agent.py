@@ -175,6 +175,31 @@ class Session:
             f"Answer: {json.dumps(self.request('elicitation/create', **json.loads(params)))}"
         )
 
+    def do_tool(self, argument):
+        """NAME JSON: calls one of Threadhand's MCP tools, unasked, and says `Result: …`."""
+        name, _, given = argument.partition(" ")
+        result = self.mcp("tools/call", name=name, arguments=json.loads(given or "{}"))
+        lead = "Tool error" if result.get("isError") else "Result"
+        self.do_say(f"{lead}: {result['content'][0]['text']}\n")
+
+    def do_list_tools(self, _):
+        self.do_say(f"Tools: {[tool['name'] for tool in self.mcp('tools/list')['tools']]}")
+
+    def mcp(self, method, **params):
+        server = next(each for each in self.params["mcpServers"] if each["name"] == "threadhand")
+        command, pipe = [server["command"], *server["args"]], subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=self.cwd) as relay:
+
+            def tell(**message):
+                print(json.dumps({"jsonrpc": "2.0", **message}), file=relay.stdin, flush=True)
+                return "id" in message and json.loads(relay.stdout.readline())["result"]
+
+            hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+            hello["clientInfo"] = {"name": "scripted", "version": "1"}
+            tell(id=1, method="initialize", params=hello)
+            tell(method="notifications/initialized")
+            return tell(id=2, method=method, params=params)
+
     def do_update(self, update):
         fields = json.loads(update)
         self.update(fields.pop("sessionUpdate"), **fields)

@@ -1,0 +1,42 @@
+"""Giving agents the tools in `bot.mcp.tools`, and running them for the MCP host."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from bot.app import App
+from bot.feature import Feature
+from bot.mcp.sockets import Sockets
+from bot.mcp.tool import tools_for
+from core.agents.traffic import Json
+from core.conversations.records import get_conversation
+from core.errors import Refusal
+
+
+async def start(app: App) -> None:
+    sockets = Sockets(app)
+    await sockets.clear()
+    app.hooks.mcp_servers.append(sockets.offer)
+
+
+async def list_tools(app: App, args: dict[str, Any]) -> list[Json]:
+    conversation = await app.store.run(get_conversation, args["conversation"])
+    return [tool.describe() for tool in tools_for(app, conversation).values()]
+
+
+async def call_tool(app: App, args: dict[str, Any]) -> str:
+    conversation = await app.store.run(get_conversation, args["conversation"])
+    if conversation.state == "spare":
+        raise Refusal("Nobody has given you a task yet.", fix="Wait for a prompt.")
+    tools = tools_for(app, conversation)
+    if not (tool := tools.get(args["tool"])):
+        raise Refusal(f"There is no tool `{args['tool']}`.", fix=f"Use one of {list(tools)}.")
+    try:
+        given = tool.arguments.model_validate(args["given"])
+    except ValidationError as error:
+        faults = (f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}." for e in error.errors()[:5])
+        raise Refusal(" ".join(faults), fix="Correct that and call it again.") from None
+    return await tool.run(app, conversation, given)
+
+
+FEATURE = Feature(controls={"mcp_tools": list_tools, "mcp_call": call_tool}, start=start)
