@@ -90,6 +90,12 @@ class DiscordAdapter:
     async def fetch_readers(self, place: Place) -> frozenset[str] | None:
         return await self._directory.fetch_readers(place)
 
+    async def fetch_audience(self, place: Place) -> Place:
+        return await self._directory.fetch_audience(place)
+
+    async def fetch_open_to(self, channel: str, other: str) -> bool:
+        return await self._directory.fetch_open_to(channel, other)
+
     async def fetch_direct_place(self, account_id: str) -> Place:
         return await self._directory.fetch_direct_place(account_id)
 

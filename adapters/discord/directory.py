@@ -127,6 +127,31 @@ class Directory:
             return frozenset(str(user.id) for user in channel.recipients if not user.bot)
         return None
 
+    async def fetch_audience(self, place: Place) -> Place:
+        channel = Place(NAME, place.channel)
+        if not place.thread:
+            return channel
+        thread_id = snowflake(place.thread)
+        with delivery_errors():
+            try:
+                thread = self.get(thread_id) or await self._client.fetch_channel(thread_id)
+            except discord.NotFound:
+                unopened = await self._has_message(snowflake(place.channel), thread_id)
+                return channel if unopened else place
+        self.notice(thread)
+        return place if isinstance(thread, discord.Thread) and thread.is_private() else channel
+
+    async def fetch_open_to(self, channel_id: str, other_id: str) -> bool:
+        channel, other = [await self.fetch(snowflake(each)) for each in (channel_id, other_id)]
+        return (
+            isinstance(channel, discord.abc.GuildChannel)
+            and isinstance(other, discord.abc.GuildChannel)
+            and channel.guild.id == other.guild.id
+            and (await self.fetch_channel(channel_id)).public
+            and channel.permissions_for(channel.guild.default_role).read_message_history
+            and not any(rule.read_message_history is False for rule in channel.overwrites.values())
+        )
+
     async def fetch_direct_place(self, account_id: str) -> Place:
         with delivery_errors():
             channel = await self._client.create_dm(discord.Object(snowflake(account_id)))

@@ -146,6 +146,12 @@ class SlackAdapter:
     async def fetch_readers(self, place: Place) -> frozenset[str] | None:
         return await self._workspace.fetch_readers(place.channel)
 
+    async def fetch_audience(self, place: Place) -> Place:
+        return Place(place.platform, place.channel)
+
+    async def fetch_open_to(self, channel: str, other: str) -> bool:
+        return await self._workspace.fetch_open_to(channel, other)
+
     async def fetch_direct_place(self, account_id: str) -> Place:
         return await self._workspace.direct_places.fetch(account_id)
 

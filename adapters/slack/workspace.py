@@ -5,7 +5,7 @@ import logging
 import time
 from dataclasses import dataclass
 
-from adapters.slack.api import Api
+from adapters.slack.api import Api, Json
 from adapters.slack.installation import Identity
 from adapters.slack.memory import Cache, Recent
 from core.access.people import Account
@@ -34,6 +34,7 @@ class Workspace:
         self._tasks = tasks
         self._accounts: Recent[str, tuple[float, Account]] = Recent(5_000)
         self._users = Cache(self._load_user, 60)
+        self._insiders = Cache(self._load_insiders, 300)
         self.channels = Cache(self._load_channel, 30)
         self.members = Cache(self._load_members, 30)
         self.groups = Cache(self._load_groups, 60)
@@ -57,6 +58,8 @@ class Workspace:
         user = await self._users.fetch(user_id)
         if not user.active:
             return False
+        if channel.startswith("D"):  # One call for each person, not two for each direct message.
+            return (await self.direct_places.fetch(user_id)).channel == channel
         if user.full_member and (await self.channels.fetch(channel)).public:
             return True
         return user_id in await self.members.fetch(channel)
@@ -69,6 +72,15 @@ class Workspace:
             return members
         users = await asyncio.gather(*map(self._users.fetch, members))
         return frozenset(key for key, user in zip(members, users, strict=True) if not user.bot)
+
+    async def fetch_open_to(self, channel: str, other: str) -> bool:
+        """A guest reads only the channels that they were added to, public or not."""
+        if channel.startswith("D") or not (await self.channels.fetch(channel)).public:
+            return False
+        if (await self.channels.fetch(other)).outsiders:
+            return False
+        guests = await self.members.fetch(other) - await self._insiders.fetch("")
+        return not guests or guests <= await self.members.fetch(channel)
 
     def forget_memberships(self) -> None:
         """The events that would have kept them fresh may have been missed."""
@@ -87,10 +99,16 @@ class Workspace:
         name = profile.get("display_name") or profile.get("real_name") or user.get("name", "")
         account = Account("slack", user_id, name, user.get("tz"))
         self._accounts.put(user_id, (time.monotonic(), account))
+        return _User(bool(user.get("is_bot")), not user.get("deleted"), self._is_full_member(user))
+
+    async def _load_insiders(self, _: str) -> frozenset[str]:
+        users = self._api.items("users.list", "members")
+        return frozenset([user["id"] async for user in users if self._is_full_member(user)])
+
+    def _is_full_member(self, user: Json) -> bool:
         teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", [])]
         guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
-        full_member = self._me.team_id in teams and not guest
-        return _User(bool(user.get("is_bot")), not user.get("deleted"), full_member)
+        return self._me.team_id in teams and not guest
 
     async def _load_channel(self, channel: str) -> Channel:
         info = (await self._api.call("conversations.info", channel=channel))["channel"]

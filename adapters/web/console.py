@@ -116,6 +116,12 @@ class Console:
     async def fetch_readers(self, place: Place) -> frozenset[str] | None:
         return None
 
+    async def fetch_audience(self, place: Place) -> Place:
+        return Place(place.platform, place.channel)
+
+    async def fetch_open_to(self, channel: str, other: str) -> bool:
+        return True
+
     async def fetch_direct_place(self, account_id: str) -> Place:
         raise Unreachable("The console has no direct messages.")
 

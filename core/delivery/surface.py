@@ -112,6 +112,12 @@ class Platform(Protocol):
     async def fetch_readers(self, place: Place) -> frozenset[str] | None:
         """The ids of all the people who can read it; None when they cannot be listed."""
 
+    async def fetch_audience(self, place: Place) -> Place:
+        """The place's channel, or the place itself if its thread has readers of its own."""
+
+    async def fetch_open_to(self, channel: str, other: str) -> bool:
+        """Whether the channel is public to everyone who can read the other one."""
+
     async def fetch_direct_place(self, account_id: str) -> Place:
         """Where direct messages to this person go."""
 

@@ -124,6 +124,10 @@ async def test_who_can_read_what(rig):
     assert await readers(rig.place_of(hidden)) == {mina, OWNER}
     assert await readers(direct) == await adapter.fetch_readers(direct) == {mina}
     assert await adapter.fetch_readers(unopened) is None
+    assert await adapter.fetch_audience(unopened) == rig.place_of(rig.general)
+    assert await adapter.fetch_audience(rig.place_of(hidden)) == rig.place_of(hidden)
+    assert await adapter.fetch_open_to(rig.general.id, secret.id)
+    assert not await adapter.fetch_open_to(secret.id, rig.general.id)
     assert await adapter.fetch_channel(rig.general.id) == Channel("general", public=True)
     assert await adapter.fetch_channel(secret.id) == Channel("secret")
     assert (await adapter.fetch_channel(direct.channel)).direct

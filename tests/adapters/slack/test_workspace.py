@@ -26,6 +26,12 @@ async def test_who_can_read_what(slack, adapter, mina):
     assert await readers(secret) == {ada.id}
     assert len(slack.server.calls_of("conversations.members")) == 4
 
+    visited = Place.parse(slack.channel("visited"))
+    slack.named("visited").members.add(guest)
+    assert await adapter.fetch_open_to(general.channel, secret.channel)
+    assert not await adapter.fetch_open_to(secret.channel, general.channel)
+    assert not await adapter.fetch_open_to(general.channel, visited.channel)
+
 
 async def test_channels(slack, adapter, mina):
     slack.named("partners").shared = True

@@ -23,6 +23,7 @@ METHODS = {
     "conversations.open": (50, "im:write"),
     "users.conversations": (50, "*:read"),
     "users.info": (100, "users:read"),
+    "users.list": (20, "users:read"),
     "usergroups.list": (20, "usergroups:read"),
     "files.getUploadURLExternal": (100, "files:write"),
     "files.completeUploadExternal": (100, "files:write"),
@@ -174,6 +175,9 @@ class Methods:
     def users_info(self, args):
         expect(args["user"] in self.space.users, "user_not_found")
         return {"user": self.space.users[args["user"]]}
+
+    def users_list(self, args):
+        return self._page("members", list(self.space.users.values()), args)
 
     def usergroups_list(self, args):
         with_users = _flag(args, "include_users")
