@@ -1,0 +1,1 @@
+"""Services outside chat: GitHub, Linear and Sentry."""
