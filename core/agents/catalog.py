@@ -70,7 +70,7 @@ class Catalog:
         passed = agent.settings.pass_env
         env = environment(self._config, agent.profile.variables if passed is None else passed)
         env |= {**agent.settings.env, **agent.profile.asking_env}
-        return Launch(agent.label, agent.command, env, workspace, agent.profile.state)
+        return Launch(agent.label, agent.command, env, workspace, agent.profile.state, kind="agent")
 
 
 def _merged(base: dict[str, Any], winner: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,10 @@ class Profile:
     label: str
     command: tuple[str, ...] = ()
     site: str = ""
+    registry_id: str = ""
+    """What the public registry calls it, if not by its name here."""
+    shares_well: bool = False
+    """A further session in one process costs little, so sharing is recommended."""
     variables: tuple[str, ...] = ()
     """Patterns of the variables that it reads, passed on by default."""
     state: tuple[str, ...] = ()
@@ -36,6 +40,7 @@ PROFILES = {
         "Claude",
         ("claude-agent-acp",),
         site="https://code.claude.com/docs",
+        registry_id="claude-acp",
         variables=("ANTHROPIC_*", "CLAUDE_*"),
         state=(".claude", ".claude.json"),
         resume="claude --resume {id}",
@@ -55,6 +60,8 @@ PROFILES = {
         "Codex",
         ("codex-acp",),
         site="https://developers.openai.com/codex",
+        registry_id="codex-acp",
+        shares_well=True,
         variables=("OPENAI_*", "CODEX_*"),
         state=(".codex",),
         resume="codex resume {id}",
@@ -76,6 +83,7 @@ PROFILES = {
         "OpenCode",
         ("opencode", "acp"),
         site="https://opencode.ai/docs",
+        shares_well=True,
         variables=("OPENCODE_*", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"),
         state=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
         resume="opencode --session {id}",
@@ -89,10 +97,14 @@ PROFILES = {
             ),
         },
     ),
-    "copilot": Profile("Copilot", ("copilot", "--acp"), variables=("COPILOT_*",)),
+    "copilot": Profile(
+        "Copilot", ("copilot", "--acp"), registry_id="github-copilot-cli", variables=("COPILOT_*",)
+    ),
     "cursor": Profile("Cursor", ("cursor-agent", "acp"), variables=("CURSOR_*",)),
     "goose": Profile("Goose", ("goose", "acp"), variables=("GOOSE_*",)),
-    "qwen": Profile("Qwen", ("qwen", "--acp"), variables=("QWEN_*", "DASHSCOPE_*")),
+    "qwen": Profile(
+        "Qwen", ("qwen", "--acp"), registry_id="qwen-code", variables=("QWEN_*", "DASHSCOPE_*")
+    ),
     "kimi": Profile("Kimi", ("kimi", "acp"), variables=("KIMI_*",)),
     "kiro": Profile("Kiro", ("kiro-cli", "acp"), variables=("KIRO_*",)),
     "junie": Profile("Junie", ("junie", "--acp=true"), variables=("JUNIE_*",)),

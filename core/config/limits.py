@@ -30,6 +30,12 @@ class LimitsConfig(Section):
     """The largest single message from an agent."""
     reply_mb: PositiveFloat = 16
     """The most text that an agent may send in one turn."""
+    install_mb: PositiveFloat = 2000
+    """The largest agent to install, as a download and unpacked."""
+    install_seconds: PositiveFloat = 900
+    """How long installing an agent may take."""
+    agent_hops: PositiveInt = 20
+    """Messages and starts between agents that may follow from one prompt of a person."""
     queue: PositiveInt = 50
     """Messages that may wait in one conversation."""
     conversations_per_minute: PositiveInt = 60

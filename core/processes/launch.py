@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from core.config import Config
 from core.config.isolation import Level
@@ -39,6 +39,9 @@ class Launch:
     workspace: Workspace
     state: tuple[str, ...] = ()
     """An agent's own files and folders, under HOME."""
+    readable: tuple[Path, ...] = ()
+    """Folders that isolation shows read-only though they lie in hidden ones: an install's."""
+    kind: Literal["agent", "shell", "install"] = "shell"
 
 
 class Isolation(Protocol):
@@ -51,14 +54,16 @@ class Host:
         return launch
 
 
-def environment(config: Config, passed: Iterable[str] = ()) -> dict[str, str]:
+def environment(
+    config: Config, passed: Iterable[str] = (), source: Mapping[str, str] = os.environ
+) -> dict[str, str]:
     """The daemon's variables that a child may have. Chat tokens stay out under any name."""
     patterns = (*_ALWAYS_PASSED, *passed)
     tokens = (config.slack.bot_token, config.slack.app_token, config.discord.token)
     secrets = [token.get_secret_value() for token in tokens if token]
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in source.items()
         if any(fnmatchcase(name, pattern) for pattern in patterns)
         and not name.upper().startswith("THREADHAND_")
         and not any(secret in value for secret in secrets)
