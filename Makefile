@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+AGENTS := @agentclientprotocol/claude-agent-acp@0.117.1 @agentclientprotocol/codex-acp@2.14.1 \
+	opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+
+export THREADHAND_TEST_AGENTS ?= $(CURDIR)/.tools/agents/node_modules/.bin
+export THREADHAND_TEST_NPM_CACHE ?= $(CURDIR)/.tools/npm-cache
+
+.PHONY: run test check bench faults docs agents
+
+run: .venv/installed
+	$(BIN)/threadhand run
+
+test: .venv/installed-dev
+	$(BIN)/python -m tests.support.loopback_only $(BIN)/python -m pytest -q -n auto $(ARGS)
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.support.loopback_only $(BIN)/python -m tests.benchmarks $(ARGS)
+
+faults: .venv/installed-dev
+	$(BIN)/python -m tests.support.loopback_only $(BIN)/python -m tests.faults $(ARGS)
+
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.support.references
+
+# The real agents that the tests run. They need Node 22.15 or later.
+agents:
+	npm install --no-audit --no-fund --cache $(THREADHAND_TEST_NPM_CACHE) --prefix .tools/agents $(AGENTS)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
