@@ -44,6 +44,28 @@ async def seconds_for(awaitable):
     return time.monotonic() - began
 
 
+async def shown_at(platform, thread, text, since, patience=120):
+    """When the stand-in first held this text after `since`; for the console, when a page did."""
+    if platform.name == "web":
+        while not await thread.find(text):
+            await asyncio.sleep(0.001)
+        return time.monotonic()
+    calls, looked = platform.server.calls, 0
+    while time.monotonic() < since + patience:
+        for call in calls[looked:]:
+            if call.at > since and text in _accepted(call):
+                return call.at
+        looked = len(calls)
+        await asyncio.sleep(0.05)
+    raise AssertionError(f"Never saw {text!r}")
+
+
+def _accepted(call):
+    if hasattr(call, "body"):
+        return str(call.body) if call.status < 300 else ""
+    return "" if call.error else str(call.args)
+
+
 def memory_mb(daemon):
     """Resident memory of the daemon alone."""
     return psutil.Process(daemon.process.pid).memory_info().rss / 1e6

@@ -32,6 +32,8 @@ def merge(base, changes):
 
 
 class Daemon:
+    program = "bot"
+
     def __init__(self, folder, *platforms, speed=20):
         self.folder, self.platforms, self.speed = folder, platforms, speed
         self.home, self.data_dir = folder / "home", folder / "data"
@@ -75,7 +77,7 @@ class Daemon:
         hasty = ("tests.support.hasty_daemon", str(self.speed))
         with self.log_file.open("a") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", *(hasty if self.speed != 1 else ["bot"])),
+                *(sys.executable, "-m", *(hasty if self.speed != 1 else [self.program])),
                 *("run", "--config", self.config_file),
                 env=self.env,
                 cwd=self.folder,
