@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from bot.app import App
 from bot.calls import Call, Press
+from bot.commands.listening import show_unheard
 from bot.feature import Command, Scope
 from bot.starting import follow_up, start_task
 from bot.table import commands, features, handlers
 from core.access.people import Account, Person, Role, remember_account, require_role
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.cards import Card
-from core.delivery.events import Click, Gap, Message, Replace, Reply, Revision
+from core.delivery.events import Click, Gap, Message, Replace, Reply, Revision, message_key
 from core.delivery.intake import Incoming, Intake
 from core.delivery.notices import note_card, refusal_card
 from core.delivery.places import Place
@@ -39,12 +40,12 @@ def parse_command(text: str) -> tuple[Command, str] | None:
     name = found["name"].lower()
     if name in commands():
         return commands()[name], found["rest"].strip()
-    close = difflib.get_close_matches(name, commands(), n=1, cutoff=0.7)
+    close = difflib.get_close_matches(name, commands(), n=2, cutoff=0.7)
     if not close and found["rest"].count(" ") >= 2:
         return None  # Such as "!important is ignored in this stylesheet".
     raise Refusal(
         f"`!{name}` is not a command, and was not sent to the agent.",
-        fix=f"Did you mean `!{close[0]}`?" if close else "`!help` lists the commands.",
+        fix=f"Did you mean `!{'` or `!'.join(close)}`?" if close else "`!help` lists the commands.",
     )
 
 
@@ -67,6 +68,16 @@ class Dispatcher:
     async def revise(self, revision: Revision) -> None:
         if revision.text is None:
             await self._app.store.run(notice_deletion, revision.place, revision.message_id)
+        if unhandled := self.intake.unhandled.get(message_key(revision.place, revision.message_id)):
+            self._app.tasks.spawn(self._revise_after(unhandled, revision))
+        else:
+            await self._pass_on(revision)
+
+    async def _revise_after(self, incoming: Incoming, revision: Revision) -> None:
+        await incoming.handled.wait()
+        await self._pass_on(revision)
+
+    async def _pass_on(self, revision: Revision) -> None:
         for feature in features():
             if feature.on_revision:
                 await feature.on_revision(self._app, revision)
@@ -148,6 +159,8 @@ class Dispatcher:
                     fix="Mention the bot with a task to start one.",
                 )
             await command.run(replace(call, text=rest))
+        elif call.here and call.here.extras.get("muted") and not call.message.addressed:
+            await show_unheard(call)
         elif call.here:
             await follow_up(call)
         else:

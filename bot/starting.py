@@ -92,10 +92,12 @@ async def follow_up(call: Call) -> None:
         await call.incoming.commit(queue_prompt, call.app.config, call.conversation.id, prompt)
 
 
-def queue_prompt(db: Db, config: Config, conversation_id: str, prompt: Prompt) -> int:
+def queue_prompt(
+    db: Db, config: Config, conversation_id: str, prompt: Prompt, first: bool = False
+) -> int:
     if len(queued_turns(db, conversation_id)) >= config.limits.queue:
         raise Refusal(
             f"{config.limits.queue} messages already wait here, so that one was not queued.",
             fix="Send it again when the agent has caught up.",
         )
-    return queue_turn(db, conversation_id, prompt, time.time())
+    return queue_turn(db, conversation_id, prompt, time.time(), first=first)

@@ -72,10 +72,3 @@ def _tool_lines(calls: list[Entry]) -> Iterator[Step]:
 def prompt_card(db: Db, config: Config, turn_id: str) -> Card | None:
     turn = get_turn(db, turn_id)
     return Card(turn.author_name, (Text(turn.text),)) if turn else None
-
-
-def queued_card(db: Db, config: Config, turn_id: str) -> Card | None:
-    turn = get_turn(db, turn_id)
-    if turn is None or turn.state != "queued":
-        return None
-    return Card(blocks=(Note(f"Queued for the agent: {shorten(turn.text, 80)}"),))

@@ -39,7 +39,7 @@ def result_card(db: Db, config: Config, turn_id: str) -> Card | None:
     facts += [duration(seconds), *([money(turn.cost, conversation.currency)] if turn.cost else [])]
     blocks.append(Note(" · ".join(facts)))
     makers = (feature.result_buttons for feature in features())
-    buttons = [*_ways_on(db, turn), *(b for make in makers if make for b in make(db, config, turn))]
+    buttons = [*_ways_on(turn), *(b for make in makers if make for b in make(db, config, turn))]
     long = seconds > _NOTIFY_AFTER_SECONDS and turn.outcome != "stopped"
     notify = tuple(accounts_of(config, conversation.owner)) if long else ()
     return Card(title, tuple(blocks), tuple(buttons), tone=tone, notify=notify)
@@ -56,8 +56,8 @@ def _file_list(turn: Turn) -> str:
     return "\n".join(lines)
 
 
-def _ways_on(db: Db, turn: Turn) -> list[Button]:
-    if not can_be_retried(db, turn):
+def _ways_on(turn: Turn) -> list[Button]:
+    if not can_be_retried(turn):
         return []
     label = "Continue" if turn.outcome == "interrupted" else "Retry"
     buttons = [Button(label, act("retry", turn.id), "primary")]

@@ -21,7 +21,8 @@ def commands_by_topic() -> dict[str, list[Command]]:
 
 
 def usage_of(command: Command) -> str:
-    return f"`{f'!{command.name} {command.usage}'.strip()}`"
+    gap = " " * command.name.isalpha()
+    return f"`{f'!{command.name}{gap}{command.usage}'.strip()}`"
 
 
 async def show_help(call: Call) -> None:

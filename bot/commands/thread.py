@@ -4,7 +4,7 @@ import time
 
 from bot.calls import Call, Press
 from bot.cards.header import header_card
-from bot.cards.replies import prompt_card, queued_card, reply_card
+from bot.cards.replies import prompt_card, reply_card
 from bot.cards.results import result_card
 from bot.feature import Command, Feature, Handler
 from core.conversations.memos import restart_from_recap
@@ -63,7 +63,6 @@ FEATURE = Feature(
         "header": header_card,
         "reply": reply_card,
         "prompt": prompt_card,
-        "queued": queued_card,
         "result": result_card,
         "notice": lambda db, config, notice_id: get_notice(db, notice_id),
     },

@@ -1,5 +1,6 @@
 """One ACP session: opened or reloaded, put in its asking mode, and prompted."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,8 @@ from core.agents.choices import Offer, match_value, read_offers
 from core.agents.link import Link
 from core.agents.traffic import AgentError, Json, ReloadFailed, Update
 from core.errors import Refusal
+
+_STEERING_SECONDS = 20
 
 
 class Session:
@@ -91,6 +94,23 @@ class Session:
         params = {"sessionId": self.id, "prompt": blocks}
         result = await self.link.request("session/prompt", params, schema.PromptResponse)
         return str(result["stopReason"])
+
+    async def steer(self, text: str) -> bool:
+        """Put words into the running turn. False: the agent cannot, or the turn has ended."""
+        if not (self.link.greeting.get("_meta") or {}).get("steering", {}).get("supported"):
+            return False
+        params = {
+            "sessionId": self.id,
+            "prompt": [{"type": "text", "text": text}],
+            # Or an idle agent would start a turn that nothing waits for.
+            "_meta": {"steering": {"idleBehavior": "promptRequired"}},
+        }
+        try:
+            async with asyncio.timeout(_STEERING_SECONDS):
+                result = await self.link.request("_session/steering", params)
+        except (Refusal, TimeoutError):
+            return False
+        return result.get("outcome") != "promptRequired"
 
     async def cancel(self) -> None:
         await self.link.notify("session/cancel", {"sessionId": self.id})

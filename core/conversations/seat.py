@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from core.conversations.live import LiveAgent
+from core.conversations.offers import remember_offers
 from core.conversations.opening import open_session
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.services import Services
@@ -38,7 +39,9 @@ class Seat:
 
     async def occupy(self, conversation: Conversation) -> LiveAgent:
         """The live agent, started or reloaded if need be, with the conversation's choices set."""
-        if self.agent and self.agent.is_gone:
+        if self.agent and (
+            self.agent.is_gone or self.agent.session.link.agent.name != conversation.agent
+        ):
             await self.release()
         if self.agent is None:
             await self._services.pool.enter(self, self._show_position)
@@ -54,6 +57,8 @@ class Seat:
         offer = session.offers.get("model")
         model = offer.values.get(offer.current, offer.current) if offer else None
         if not session.prompted or model != conversation.model:
+            profile = session.link.agent.profile
+            await self._services.store.run(remember_offers, conversation, profile, session.offers)
             await self._show(activity="", model=model)
         return self.agent
 

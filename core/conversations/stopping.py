@@ -72,14 +72,14 @@ def conversations_with_work(db: Db) -> list[str]:
     return [row[0] for row in rows]
 
 
-def can_be_retried(db: Db, turn: Turn) -> bool:
-    latest = last_turn(db, turn.conversation_id)
+def can_be_retried(turn: Turn) -> bool:
+    """Also after later turns: those may have been queued before anyone saw the failure."""
     failed = turn.outcome in ("failed", "unloadable", "interrupted")
-    return failed and not turn.extras.get("retried") and bool(latest and latest.id == turn.id)
+    return failed and not turn.extras.get("retried")
 
 
 def retry_turn(db: Db, turn: Turn, person: Person, now: float) -> None:
-    if not can_be_retried(db, turn):
+    if not can_be_retried(turn):
         raise Refusal("That turn has been taken up already.", fix="Send a message to go on.")
     db.change("UPDATE turns SET extras = json_set(extras, '$.retried', 1) WHERE id = ?", turn.id)
     redraw(db, CardKey("result", turn.id), Priority.ANSWER)

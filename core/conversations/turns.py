@@ -139,9 +139,6 @@ def start_next_turn(db: Db, conversation_id: str, now: float) -> Turn | None:
     turn = _first(db, "conversation_id = ? AND state = 'queued' ORDER BY position", conversation_id)
     if turn is None or is_blocked(db, conversation_id):
         return None
-    previous = last_turn(db, conversation_id)
-    if previous and previous.outcome not in ("done", "stopped", "waiting"):
-        redraw(db, CardKey("result", previous.id))  # It loses Retry or Continue.
     close_reply(db, conversation_id)
     db.update("turns", turn.id, state="running", started_at=now)
     redraw(db, CardKey("queued", turn.id))

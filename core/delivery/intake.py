@@ -51,6 +51,8 @@ class Incoming:
 
 class Intake:
     def __init__(self, store: Store, handle: Callable[[Incoming], Awaitable[None]]) -> None:
+        self.unhandled: dict[str, Incoming] = {}
+        """By message key."""
         self._store = store
         self._handle = handle
         self._last: dict[Place, Incoming] = {}
@@ -80,7 +82,7 @@ class Intake:
         await self._tasks.close()
 
     def _enqueue(self, message: Message) -> None:
-        incoming = Incoming(self._store, message)
+        incoming = self.unhandled[message.key] = Incoming(self._store, message)
         self._tasks.spawn(self._run(incoming, self._last.get(message.place)))
         self._last[message.place] = incoming
 
@@ -94,6 +96,7 @@ class Intake:
                 await incoming.commit(lambda db: None)
         finally:
             incoming.handled.set()
+            del self.unhandled[incoming.message.key]
             if self._last.get(incoming.message.place) is incoming:
                 del self._last[incoming.message.place]
 
