@@ -1,6 +1,6 @@
 """Sizes, waiting times and budgets."""
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from core.config.fields import Section
 
@@ -22,6 +22,8 @@ class LimitsConfig(Section):
     """How long an agent has to obey Stop before its process is ended."""
     fetch_seconds: PositiveFloat = 5
     """How long a new conversation waits for `git fetch`."""
+    worktree_idle_days: NonNegativeFloat = 14
+    """How long a clean worktree may be idle before it is released. With 0 it never is."""
     message_chars: PositiveInt = 200_000
     """The longest message."""
     attachment_mb: PositiveFloat = 20

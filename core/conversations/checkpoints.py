@@ -5,23 +5,55 @@ from dataclasses import replace
 
 from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, get_conversation, update_conversation
+from core.conversations.recoveries import checkpoints_ref, repo_of
 from core.conversations.services import Services
 from core.conversations.turns import Ending, Turn, get_turn
 from core.store import Db, Store
 from core.worktrees.git import GitError
-from core.worktrees.snapshots import changes_between, take_snapshot
+from core.worktrees.snapshots import Snapshot, changes_between, take_snapshot
+from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
 
 log = logging.getLogger(__name__)
+
+
+async def checkpoint_in_advance(conversation: Conversation, tree: str | None = None) -> None:
+    """Call it once the folder is furnished: the next turn then need not wait for a checkpoint.
+
+    `tree` is what the folder was just found to hold.
+    """
+    known = get_known_snapshot(conversation.folder)
+    if conversation.git_dir and not (known and tree in (None, known.tree)):
+        try:
+            await watch_folder(conversation.checkout)
+        except (GitError, OSError) as error:
+            log.info("No checkpoint in advance for %s: %s", conversation.id, error)
 
 
 async def checkpoint_before(store: Store, conversation: Conversation, turn: Turn) -> None:
     if conversation.git_dir:
         try:
-            tree = await take_snapshot(conversation.checkout)
+            snapshot = await take_checkpoint(conversation.checkout)
         except GitError as error:
             log.warning("No checkpoint for %s: %s", conversation.id, error.output)
             return
-        await store.run(Db.update, "turns", turn.id, before_tree=tree)
+        await store.run(_save_checkpoint, turn.id, snapshot)
+
+
+def _save_checkpoint(db: Db, turn_id: int, snapshot: Snapshot) -> None:
+    db.update("turns", turn_id, before_tree=snapshot.tree)
+    sql = "REPLACE INTO checkpoints SELECT id, ? FROM turns WHERE id = ?"
+    db.change(sql, snapshot.encode(), turn_id)
+
+
+def get_checkpoint(db: Db, turn_id: int) -> Snapshot | None:
+    stored = db.value("SELECT files FROM checkpoints WHERE turn_id = ?", turn_id)
+    return Snapshot.decode(stored) if stored else None
+
+
+async def drop_checkpoints(services: Services, conversation: Conversation) -> None:
+    if conversation.git_dir:
+        repo = repo_of(services.config, conversation)
+        await repo.ask("update-ref", "-d", checkpoints_ref(conversation.id))
 
 
 async def with_changes(services: Services, turn: Turn, ending: Ending) -> Ending:

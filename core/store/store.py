@@ -42,7 +42,7 @@ class Db(sqlite3.Connection):
         """Run a write, and return how many rows it changed."""
         return self.execute(sql, values).rowcount
 
-    def insert(self, table: str, **columns: Any) -> int:
+    def insert(self, /, table: str, **columns: Any) -> int:
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
         return self.execute(sql, tuple(columns.values())).lastrowid or 0

@@ -1,7 +1,14 @@
-"""Running git off the loop, in a way that runs nothing that a worktree could have planted."""
+"""Running git off the loop, in a way that runs nothing that a worktree could have planted.
+
+A repository nested in a worktree has settings of its own, such as filters, and git runs them when
+it looks inside for uncommitted work. `git add` always looks, so use `snapshots.stage_all`.
+"""
 
 import asyncio
-from collections.abc import Mapping
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +17,20 @@ from core.errors import Refusal
 _SAFE = (
     *("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"),
     *("-c", "diff.ignoreSubmodules=dirty", "-c", "submodule.recurse=false"),
-    *("-c", "gc.auto=0", "-c", "maintenance.auto=false"),
+    *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "log.showSignature=false"),
 )
+_SHALLOW = "--ignore-submodules=dirty"
+"""A worktree's `.gitmodules` outranks the setting, but not this option."""
+_AS_IT_IS = ("--no-ext-diff", "--no-textconv")
+_SAFE_OPTIONS = {
+    "status": (_SHALLOW,),
+    "diff-files": (_SHALLOW,),
+    "diff-index": (_SHALLOW,),
+    "diff": (_SHALLOW, *_AS_IT_IS),
+    "log": _AS_IT_IS,
+    "show": _AS_IT_IS,
+}
+_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
 
 
 class GitError(Refusal):
@@ -25,9 +44,14 @@ class Checkout:
     """Given for a worktree, whose own `.git` file an agent could point anywhere."""
 
     async def git(
-        self, *args: str, env: Mapping[str, str] | None = None, timeout: float | None = None
+        self,
+        *args: str,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        stdin: Iterable[str] | None = None,
     ) -> str:
-        return await asyncio.to_thread(self._run, args, env or {}, timeout)
+        """Each item of `stdin` is ended with a NUL, as `-z` expects."""
+        return await asyncio.to_thread(self._run, args, env or {}, timeout, stdin)
 
     async def ask(self, *args: str) -> str | None:
         """For questions that git answers with a failure when the answer is no."""
@@ -36,20 +60,69 @@ class Checkout:
         except GitError:
             return None
 
-    def _run(self, args: tuple[str, ...], env: Mapping[str, str], timeout: float | None) -> str:
+    async def fields(
+        self, *args: str, env: Mapping[str, str] | None = None, stdin: Iterable[str] | None = None
+    ) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return (await self.git(*args, env=env, stdin=stdin)).split("\0")[:-1]
+
+    async def output(self, *args: str, most: int = -1) -> bytes:
+        """Byte for byte. Git is ended once it has given `most`."""
+        return await asyncio.to_thread(self._read, args, most)
+
+    def _command(self, args: tuple[str, ...]) -> list[str]:
+        where = [f"--git-dir={self.git_dir}", "--work-tree=."] if self.git_dir else []
+        guarded = (args[0], *_SAFE_OPTIONS.get(args[0], ()), *args[1:])
+        return ["git", "-C", str(self.folder), *where, *_SAFE, *guarded]
+
+    def _run(
+        self,
+        args: tuple[str, ...],
+        env: Mapping[str, str],
+        timeout: float | None,
+        stdin: Iterable[str] | None,
+    ) -> str:
         from git import Git
 
-        where = [f"--git-dir={self.git_dir}", "--work-tree=."] if self.git_dir else []
-        status, output, errors = Git().execute(
-            ["git", "-C", str(self.folder), *where, *_SAFE, *args],
-            with_extended_output=True,
-            with_exceptions=False,
-            kill_after_timeout=timeout,
-            env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **env},
-        )
+        with ExitStack() as stack:
+            source = None
+            if stdin is not None:
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.writelines(os.fsencode(item) + b"\0" for item in stdin)
+                source.seek(0)
+            status, output, errors = Git().execute(
+                self._command(args),
+                istream=source,
+                with_extended_output=True,
+                with_exceptions=False,
+                kill_after_timeout=timeout,
+                env={**_ENV, **env},
+            )
         if status:
-            raise GitError(f"`git {args[0]}` failed in `{self.folder}`.", output=errors)
+            raise self._failure(args, errors)
         return str(output)
+
+    def _read(self, args: tuple[str, ...], most: int) -> bytes:
+        from git import Git
+
+        running = Git().execute(self._command(args), as_process=True, env=_ENV)
+        assert running.proc
+        with running.proc as process:
+            assert process.stdout and process.stderr
+            output: bytes = process.stdout.read(most)
+            if len(output) == most:
+                process.kill()
+            elif (errors := process.stderr.read()) and process.wait():
+                raise self._failure(args, os.fsdecode(errors))
+        return output
+
+    def _failure(self, args: tuple[str, ...], errors: str) -> GitError:
+        return GitError(f"`git {args[0]}` failed in `{self.folder}`.", output=printable(errors))
+
+
+def printable(text: str) -> str:
+    """A file's name, and so git's output, need not be UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def is_repository(folder: Path) -> bool:

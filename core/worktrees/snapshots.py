@@ -1,13 +1,31 @@
-"""Recording a folder's files as a git tree, without touching its branch or its index."""
+"""Recording a folder's files as a git tree, without touching its branch or its index.
+
+A second index, beside the real one, remembers the files as they were last seen, so that only those
+that changed are read again.
+"""
 
 import asyncio
+import json
+import os
 import shutil
+import stat
 import weakref
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from core.worktrees.git import Checkout
+from core.worktrees.git import Checkout, GitError, printable
+from core.worktrees.quirks import Quirk, find_quirks
 
+LARGEST_NEW_FILE = 100 * 2**20
+"""A larger file that git does not track is left out."""
+_IGNORED_BUT_TRACKED = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+_NO_CRLF_ERRORS = {
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "core.safecrlf",
+    "GIT_CONFIG_VALUE_0": "false",
+}
 _locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
@@ -19,26 +37,174 @@ class Change:
     removed: int | None
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    tree: str
+    """Every file that is not ignored, as git would commit it."""
+    quirks: Mapping[str, Quirk] = field(default_factory=dict)
+
+    def encode(self) -> str:
+        return json.dumps([self.tree, self.quirks], sort_keys=True)
+
+    @classmethod
+    def decode(cls, text: str) -> Self:
+        tree, quirks = json.loads(text)
+        return cls(tree, {path: (mode, blob) for path, (mode, blob) in quirks.items()})
+
+
+def files_lock(folder: Path) -> asyncio.Lock:
+    """Held while the bot records or rewrites the folder's files. Take it after `git_access`."""
+    return _locks.setdefault(folder, asyncio.Lock())
+
+
+def own_index(checkout: Checkout) -> dict[str, str]:
+    """The environment in which git sees the last snapshot as its index."""
+    assert checkout.git_dir
+    return {"GIT_INDEX_FILE": str(checkout.git_dir / "threadhand-index")}
+
+
 async def take_snapshot(checkout: Checkout) -> str:
     """The id of a tree with every file that is not ignored."""
-    assert checkout.git_dir
-    index = checkout.git_dir / "threadhand-index"
-    async with _locks.setdefault(index, asyncio.Lock()):
-        index.with_suffix(".lock").unlink(missing_ok=True)
-        if not index.exists() and (checkout.git_dir / "index").exists():
-            await asyncio.to_thread(shutil.copy2, checkout.git_dir / "index", index)
-        env = {"GIT_INDEX_FILE": str(index)}
-        await checkout.git("add", "--all", env=env)
+    async with files_lock(checkout.folder):
+        return (await scan(checkout)).tree
+
+
+async def scan(checkout: Checkout, also: Collection[str] = ()) -> Snapshot:
+    """Hold `files_lock`. The files in `also` are recorded even if they are ignored."""
+    index = Path(own_index(checkout)["GIT_INDEX_FILE"])
+    try:
+        return await _scan(checkout, index, also)
+    except GitError:
+        # `git gc` does not know of this index, and may have pruned what it names.
+        index.unlink(missing_ok=True)
+        return await _scan(checkout, index, also)
+
+
+async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snapshot:
+    env, real, notes = own_index(checkout), index.with_name("index"), index.with_suffix(".json")
+    try:
+        stamp = _stamp(real)
+        last_stamp, last = await asyncio.to_thread(_resume, index, real, notes)
+    except OSError as error:
+        raise GitError(f"The git data of `{checkout.folder}` is missing.") from error
+    present, gone = await _look(checkout, env)
+    if last_stamp != stamp or any(path.endswith(".gitignore") for path in (*present, *gone)):
+        ours, tracked = map(
+            set,
+            await asyncio.gather(
+                checkout.fields(*_IGNORED_BUT_TRACKED, env=env),
+                checkout.fields(*_IGNORED_BUT_TRACKED),
+            ),
+        )
+        present |= await asyncio.to_thread(_modes, checkout.folder, tracked - ours)
+        gone |= ours - tracked
+    present |= await asyncio.to_thread(_modes, checkout.folder, also) if also else {}
+    gone -= set(also)
+    present = {path: mode for path, mode in present.items() if path not in gone}
+    if last.tree and not present and not gone and last_stamp == stamp:
+        return last
+
+    async def record() -> str:
+        await _update_index(checkout, env | _NO_CRLF_ERRORS, present, gone)
         return await checkout.git("write-tree", env=env)
+
+    # If this is cut off, the next scan knows that the index has moved on from the noted tree.
+    _note(notes, "", Snapshot("", last.quirks))
+    tree, quirks = await asyncio.gather(record(), find_quirks(checkout, present))
+    kept = {path: q for path, q in last.quirks.items() if path not in present and path not in gone}
+    snapshot = Snapshot(tree, kept | quirks)
+    _note(notes, "" if also else stamp, snapshot)
+    return snapshot
+
+
+def _stamp(path: Path) -> str:
+    found = path.stat() if path.exists() else None
+    return f"{found.st_ino} {found.st_mtime_ns}" if found else "none"
+
+
+def _resume(index: Path, real: Path, notes: Path) -> tuple[str, Snapshot]:
+    index.with_suffix(".lock").unlink(missing_ok=True)
+    if not index.exists():
+        if real.exists():
+            # Its time goes with it: git doubts the files that were written in that same second.
+            shutil.copy2(real, index.with_suffix(".lock"))
+            index.with_suffix(".lock").rename(index)
+        _note(notes, "", Snapshot(""))
+    if "\n" not in (text := notes.read_text() if notes.exists() else ""):
+        return "", Snapshot("")
+    stamp, _, last = text.partition("\n")
+    return stamp, Snapshot.decode(last)
+
+
+def _note(notes: Path, stamp: str, snapshot: Snapshot) -> None:
+    # Renaming over a file makes ext4 write it out first, which takes milliseconds.
+    draft = notes.with_suffix(".new")
+    draft.write_text(f"{stamp}\n{snapshot.encode()}")
+    notes.unlink(missing_ok=True)
+    draft.rename(notes)
+
+
+async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[dict[str, int], set[str]]:
+    """What differs from an index: the files that are there, with their modes, and those gone."""
+    known, new = await asyncio.gather(
+        checkout.fields("diff-files", "-z", "--name-status", env=env),
+        checkout.fields("ls-files", "-z", "--others", "--exclude-standard", env=env),
+    )
+    if not known and not new:
+        return {}, set()
+    changed = [path for kind, path in zip(known[::2], known[1::2], strict=True) if kind != "D"]
+    present = await asyncio.to_thread(_modes, checkout.folder, changed, new)
+    # Git names a nested repository with a slash. It counts only as a submodule.
+    if nested := {path[:-1] for path in new if path.endswith("/")}:
+        changed = [path for path in await checkout.fields("ls-files", "-z") if path in nested]
+        present |= dict.fromkeys(changed, stat.S_IFDIR)
+    return present, set(known[1::2]) - present.keys()
+
+
+def _modes(folder: Path, paths: Iterable[str], new: Iterable[str] = ()) -> dict[str, int]:
+    """Leaves out what git cannot record."""
+    modes = {}
+    for listed, largest in ((paths, float("inf")), (new, LARGEST_NEW_FILE)):
+        for path in listed:
+            try:
+                found = os.lstat(full := f"{folder}/{path}")
+            except OSError:
+                continue
+            if stat.S_ISREG(found.st_mode):
+                if found.st_size <= largest and os.access(full, os.R_OK):
+                    modes[path] = found.st_mode
+            elif stat.S_ISLNK(found.st_mode) or (listed is paths and Path(full, ".git").exists()):
+                modes[path] = found.st_mode
+    return modes
+
+
+async def _update_index(
+    checkout: Checkout, env: Mapping[str, str], present: Collection[str], gone: Collection[str]
+) -> None:
+    for paths, how in ((gone, ["--force-remove"]), (present, ["--add", "--remove", "--replace"])):
+        if paths:
+            await checkout.git("update-index", *how, "-z", "--stdin", env=env, stdin=sorted(paths))
+
+
+async def stage_all(checkout: Checkout) -> None:
+    """`git add --all`, without running the settings of a nested repository."""
+    await _update_index(checkout, {}, *await _look(checkout, {}))
 
 
 async def changes_between(checkout: Checkout, old: str, new: str) -> list[Change]:
     if old == new:
         return []
-    listing = await checkout.git("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
-    printable = listing.encode(errors="surrogateescape").decode(errors="replace")
-    rows = (line.split("\t", 2) for line in printable.split("\0") if line)
+    listing = await checkout.fields("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
     return [
         Change(path, None, None) if added == "-" else Change(path, int(added), int(removed))
-        for added, removed, path in rows
+        for added, removed, path in (printable(line).split("\t", 2) for line in listing)
     ]
+
+
+async def keep_snapshot(checkout: Checkout, snapshot: Snapshot) -> str:
+    """A tree from which all of the snapshot can be reached, for a ref to hold on to."""
+    blobs = {blob for _, blob in snapshot.quirks.values() if blob}
+    if not blobs:
+        return snapshot.tree
+    entries = [f"040000 tree {snapshot.tree}\tfiles", *(f"100644 blob {b}\t{b}" for b in blobs)]
+    return await checkout.git("mktree", "-z", stdin=entries)

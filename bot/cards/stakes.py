@@ -1,0 +1,62 @@
+"""What a release or a deletion would do, for a person to confirm."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.cards.words import count
+from core.conversations.recoveries import KEPT_DAYS
+from core.conversations.releasing import Stakes
+from core.delivery.cards import Block, Button, Card, Code, Text, act
+
+_LISTED = 12
+
+
+def release_card(stakes: Stakes, lead: str = "") -> Card:
+    conversation = stakes.conversation
+    blocks = (*_lead(lead), *_at_stake(stakes), Text("A later message restores the worktree."))
+    confirm = Button("Release", act("release", conversation.id, stakes.digest), "danger")
+    return Card(f"Release the worktree of “{conversation.title}”?", blocks, (confirm,))
+
+
+def delete_card(stakes: Stakes, lead: str = "") -> Card:
+    conversation = stakes.conversation
+    going = "Its transcript and queue are deleted for good. Messages already in chat stay."
+    blocks = (*_lead(lead), Text(going), *_at_stake(stakes))
+    confirm = Button("Delete", act("delete", conversation.id, stakes.digest), "danger")
+    return Card(f"Delete “{conversation.title}”?", blocks, (confirm,))
+
+
+def _lead(text: str) -> tuple[Block, ...]:
+    return (Text(text),) if text else ()
+
+
+def _at_stake(stakes: Stakes) -> Iterator[Block]:
+    contents, branch = stakes.contents, stakes.conversation.branch
+    if stakes.shared_with:
+        yield Text(f"The folder stays, because `{'`, `'.join(stakes.shared_with)}` works in it.")
+    if stakes.conversation.worktree == "off":
+        yield Text("The repository's own folder is left as it is.")
+    if contents is None:
+        return
+    kept = f"kept for {KEPT_DAYS} days under a recovery ref"
+    yield from _listing(f"Uncommitted work, {kept}:", contents.uncommitted, "uncommitted.txt")
+    if contents.adrift:
+        yield Text(f"{count(contents.adrift, 'commit')} on a detached HEAD, kept on a new branch.")
+    yield from _listing("Ignored files, deleted for good:", contents.ignored, "ignored.txt")
+    yield from _listing(
+        "Nested repositories and very large files, deleted for good with all that is only there:",
+        contents.unrecorded,
+        "not-kept.txt",
+    )
+    if not (contents.uncommitted or contents.adrift or contents.ignored or contents.unrecorded):
+        yield Text("The worktree is clean: nothing is at stake.")
+    if stakes.merged:
+        yield Text(f"`{branch}` has nothing that the remote lacks, so it is deleted.")
+    elif branch:
+        yield Text(f"`{branch}` stays, with its commits.")
+
+
+def _listing(label: str, paths: Sequence[str], file_name: str) -> Iterator[Block]:
+    if len(paths) > _LISTED:
+        yield from (Text(label), Code("\n".join(paths), overflow_name=file_name))
+    elif paths:
+        yield Text("\n".join([label, *(f"`{path}`" for path in paths)]))

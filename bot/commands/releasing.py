@@ -1,0 +1,93 @@
+"""Releasing worktrees, by hand and when idle, and deleting conversations."""
+
+import asyncio
+import time
+from functools import partial
+
+from bot.app import App
+from bot.calls import Call, Press
+from bot.cards.stakes import delete_card, release_card
+from bot.feature import Command, Feature, Handler
+from core.config import Config
+from core.conversations.records import Conversation
+from core.conversations.recoveries import restore_worktree
+from core.conversations.releasing import (
+    StakesChanged,
+    check_has_worktree,
+    check_may_release,
+    delete_conversation,
+    fetch_stakes,
+    release_worktree,
+)
+from core.conversations.tidying import clear_interrupted_releases, tidy_up
+from core.delivery.cards import Button, act
+from core.delivery.events import Replace, Reply
+from core.delivery.notices import note_card
+from core.store import Db
+
+_CHANGED = "The worktree has changed since the last list, so nothing was done yet."
+_TIDY_SECONDS = 3600
+
+
+async def release(call: Call) -> None:
+    """Remove the worktree, after listing what is at stake. A later message restores it."""
+    check_may_release(call.app.config, call.conversation, call.person)
+    check_has_worktree(call.conversation)
+    await call.say(release_card(await fetch_stakes(call.app.engine.services, call.conversation.id)))
+
+
+async def press_release(press: Press) -> Reply:
+    """With the conversation's id alone it asks; its own button adds what was agreed to."""
+    conversation, engine = await _subject(press), press.app.engine
+    check_has_worktree(conversation)
+    if len(press.args) == 1:
+        return release_card(await fetch_stakes(engine.services, conversation.id))
+    try:
+        await release_worktree(engine, conversation.id, f"by {press.person.name}", press.args[1])
+    except StakesChanged as changed:
+        return Replace(release_card(changed.stakes, _CHANGED))
+    return Replace(note_card(f"Released the worktree of `{conversation.id}`."))
+
+
+async def press_delete(press: Press) -> Reply:
+    conversation, engine = await _subject(press), press.app.engine
+    if len(press.args) == 1:
+        return delete_card(await fetch_stakes(engine.services, conversation.id))
+    try:
+        await delete_conversation(engine, conversation.id, press.person, press.args[1])
+    except StakesChanged as changed:
+        return Replace(delete_card(changed.stakes, _CHANGED))
+    return Replace(note_card(f"Deleted `{conversation.id}`."))
+
+
+async def _subject(press: Press) -> Conversation:
+    conversation = await press.conversation(press.args[0])
+    check_may_release(press.app.config, conversation, press.person)
+    return conversation
+
+
+def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Button]:
+    ready = conversation.worktree == "ready"
+    return [Button("Release the worktree", act("release", conversation.id))] if ready else []
+
+
+async def start(app: App) -> None:
+    app.hooks.restore.append(partial(restore_worktree, app.engine.services))
+    await app.store.run(clear_interrupted_releases)
+    app.tasks.spawn(_keep_tidy(app))
+
+
+async def _keep_tidy(app: App) -> None:
+    await app.started.wait()
+    while True:
+        await asyncio.wait([app.tasks.spawn(tidy_up(app.engine, time.time()))])
+        await asyncio.sleep(_TIDY_SECONDS)
+
+
+FEATURE = Feature(
+    "Changes",
+    commands=(Command("release", release),),
+    handlers=(Handler("release", press_release), Handler("delete", press_delete)),
+    header_menu=header_menu,
+    start=start,
+)

@@ -1,0 +1,283 @@
+"""Releasing a conversation's worktree, and deleting a conversation."""
+
+import hashlib
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from core.access.audit import AuditEntry, add_audit_entry
+from core.access.people import Person
+from core.config import Config
+from core.conversations.checkpoints import drop_checkpoints
+from core.conversations.engine import Engine
+from core.conversations.git_access import git_access
+from core.conversations.records import (
+    Conversation,
+    find_conversation,
+    get_conversation,
+    update_conversation,
+)
+from core.conversations.recoveries import KEPT_DAYS, others_in_folder, repo_of, worktree_lock
+from core.conversations.services import Services
+from core.conversations.stopping import stop_conversation
+from core.conversations.turns import running_turn
+from core.delivery.notices import note_card, post_notice, tell_conversation
+from core.delivery.places import CONSOLE
+from core.delivery.showings import redraw_header
+from core.delivery.threads import threads_of
+from core.errors import Refusal
+from core.store import Db
+from core.worktrees.base import fetch_base
+from core.worktrees.git import Checkout
+from core.worktrees.release import (
+    Contents,
+    inspect_worktree,
+    is_merged,
+    remove_worktree,
+    save_contents,
+)
+from core.worktrees.snapshots import files_lock
+from core.worktrees.watching import stop_watching
+
+REMOVING = "Removing the worktree"
+_FETCH_SECONDS = 1.0
+"""A click has to be answered within three."""
+
+
+@dataclass(frozen=True)
+class Stakes:
+    conversation: Conversation
+    shared_with: tuple[str, ...] = ()
+    """Conversations that go on using the folder, which therefore stays."""
+    contents: Contents | None = None
+    """None when no files would go."""
+    merged: bool = False
+    """Whether the branch would go."""
+
+    @property
+    def digest(self) -> str:
+        """What a person agrees to."""
+        facts = ascii((bool(self.shared_with), self.contents, self.merged))
+        return hashlib.blake2s(facts.encode(), digest_size=8).hexdigest()
+
+
+class StakesChanged(Refusal):
+    def __init__(self, stakes: Stakes) -> None:
+        super().__init__("The worktree has changed since that list was made.", fix="Look again.")
+        self.stakes = stakes
+
+
+def check_may_release(config: Config, conversation: Conversation, person: Person) -> None:
+    repo = config.repos.get(conversation.repo)
+    if not person.is_admin and not person.is_among(
+        [conversation.owner, *(repo.approvers if repo else ())]
+    ):
+        raise Refusal(
+            "Only this conversation's owner, the repository's approvers and admins can do that.",
+            fix=f"Ask {conversation.owner_name}.",
+        )
+
+
+def check_idle(db: Db, conversation_id: str) -> Conversation:
+    conversation = get_conversation(db, conversation_id)
+    if running_turn(db, conversation_id):
+        raise Refusal(
+            f"A turn is running in `{conversation_id}`, so nothing was changed.",
+            fix="Wait for it to end, or press Stop.",
+        )
+    if conversation.extras.get("background"):
+        raise Refusal(
+            f"A command is running in `{conversation_id}`, so nothing was changed.",
+            fix="Wait for it to end, or stop it: `!ps` lists it.",
+        )
+    return conversation
+
+
+def check_has_worktree(conversation: Conversation) -> None:
+    if reason := {
+        "off": "This conversation works in the repository's own folder, which is never released.",
+        "planned": "This conversation has no worktree yet.",
+        "released": "This conversation's worktree is already released.",
+    }.get(conversation.worktree):
+        raise Refusal(reason)
+
+
+async def fetch_stakes(services: Services, conversation_id: str) -> Stakes:
+    """What releasing or deleting would do now."""
+    conversation = await services.store.run(check_idle, conversation_id)
+    if conversation.worktree == "ready" and conversation.base:
+        with suppress(Refusal):
+            repo = repo_of(services.config, conversation)
+            await fetch_base(repo, conversation.base, _FETCH_SECONDS)
+    async with worktree_lock(conversation.folder):
+        return await _assess(services, conversation_id)
+
+
+async def _assess(services: Services, conversation_id: str) -> Stakes:
+    conversation = await services.store.run(check_idle, conversation_id)
+    if conversation.worktree != "ready":
+        return Stakes(conversation)
+    if others := await services.store.run(others_in_folder, conversation):
+        return Stakes(conversation, tuple(other.id for other in others))
+    if not conversation.folder.exists():
+        return Stakes(conversation)
+    contents = await _inspect(services, conversation)
+    repo, branch = repo_of(services.config, conversation), conversation.branch
+    merged = branch and await is_merged(repo, branch, conversation.base or "HEAD")
+    return Stakes(conversation, (), contents, bool(merged))
+
+
+async def _inspect(services: Services, conversation: Conversation) -> Contents:
+    async with git_access(services, conversation) as checkout, files_lock(checkout.folder):
+        return await inspect_worktree(checkout)
+
+
+async def release_worktree(
+    engine: Engine, conversation_id: str, by: str, agreed: str | None = None
+) -> None:
+    """`agreed` is the digest of the stakes that were shown. Raises `StakesChanged`."""
+    store = engine.services.store
+    conversation = await store.run(get_conversation, conversation_id)
+    async with worktree_lock(conversation.folder):
+        stakes = await _confirm(engine.services, conversation_id, agreed)
+        check_has_worktree(stakes.conversation)
+        news = await _let_go(engine, stakes)
+        text = " ".join([f"The worktree was released {by}.", *news, "A message restores it."])
+        await store.run(_finish_release, conversation_id, text)
+
+
+async def _confirm(services: Services, conversation_id: str, agreed: str | None) -> Stakes:
+    stakes = await _assess(services, conversation_id)
+    if agreed not in (None, stakes.digest):
+        raise StakesChanged(stakes)
+    return stakes
+
+
+async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
+    """Returns what became of the work. It is safe under a ref before anything is removed."""
+    services, conversation, contents = engine.services, stakes.conversation, stakes.contents
+    repo = repo_of(services.config, conversation)
+    ref = f"refs/threadhand/recovery/{conversation.id}-{secrets.token_hex(2)}"
+    if contents:
+        await _save(services, repo, conversation, contents, ref)
+    await services.store.run(_mark_released, stakes)
+    await engine.release(conversation.id)
+    if stakes.shared_with:
+        return [f"Its folder stays, for `{'`, `'.join(stakes.shared_with)}`."]
+    news = []
+    if contents:
+        # What the agent had left running may have written until just now.
+        if (last := await _inspect(services, conversation)) != contents:
+            await _save(services, repo, conversation, last, ref)
+            stakes = replace(stakes, merged=stakes.merged and last.head == contents.head)
+        if last.uncommitted:
+            news.append(f"Uncommitted work is kept for {KEPT_DAYS} days under `{ref}`.")
+        if last.ignored:
+            some = "`, `".join(last.ignored[:5]) + ("`, `…" if last.ignored[5:] else "")
+            news.append(f"Its ignored files were deleted: `{some}`.")
+        if last.adrift:
+            await repo.git("branch", "--force", rescue := f"recovered/{last.head[:10]}", last.head)
+            news.append(f"The commits of its detached HEAD are on `{rescue}`.")
+    await _remove(services, conversation)
+    # Git refuses to delete a branch that is checked out elsewhere.
+    if stakes.merged and await repo.ask("branch", "-D", "--", str(conversation.branch)):
+        return [*news, f"`{conversation.branch}` is merged, and was deleted."]
+    return [*news, f"Its commits stay on `{conversation.branch}`."] if conversation.branch else news
+
+
+async def _save(
+    services: Services, repo: Checkout, conversation: Conversation, contents: Contents, ref: str
+) -> None:
+    await save_contents(repo, contents, ref)
+    await services.store.run(
+        Db.insert,
+        "recoveries",
+        folder=str(conversation.folder),
+        repo_path=str(repo.folder),
+        ref=ref,
+        on_branch=contents.on_branch,
+        head=contents.head,
+        files=contents.files.encode(),
+        uncommitted=len(contents.uncommitted),
+        released_at=time.time(),
+    )
+
+
+def _mark_released(db: Db, stakes: Stakes) -> None:
+    """From here on, a turn that starts waits to restore the worktree."""
+    conversation = check_idle(db, stakes.conversation.id)
+    joined = not stakes.shared_with and others_in_folder(db, conversation)
+    if joined or conversation.updated_at != stakes.conversation.updated_at:
+        raise Refusal("The worktree was used just now, so nothing was changed.", fix="Try again.")
+    update_conversation(
+        db, conversation.id, worktree="released", activity=REMOVING, added=0, removed=0
+    )
+
+
+def _finish_release(db: Db, conversation_id: str, text: str) -> None:
+    update_conversation(db, conversation_id, activity="")
+    tell_conversation(db, conversation_id, note_card(text))
+
+
+async def _remove(services: Services, conversation: Conversation) -> None:
+    repo = repo_of(services.config, conversation)
+    async with files_lock(conversation.folder):
+        await stop_watching(conversation.folder)
+        await remove_worktree(repo, conversation.folder, conversation.git_dir)
+
+
+async def delete_conversation(
+    engine: Engine, conversation_id: str, person: Person, agreed: str | None = None
+) -> None:
+    """Its worktree is released first, so commits and uncommitted work are kept just the same."""
+    services = engine.services
+    conversation = await services.store.run(get_conversation, conversation_id)
+    async with worktree_lock(conversation.folder):
+        stakes = await _confirm(services, conversation_id, agreed)
+        news = await _let_go(engine, stakes) if stakes.conversation.worktree == "ready" else []
+        await engine.release(conversation_id)
+        await services.store.run(_delete, conversation_id, person, news, time.time())
+    await drop_checkpoints(services, conversation)
+
+
+def _delete(db: Db, conversation_id: str, person: Person, news: list[str], now: float) -> None:
+    check_idle(db, conversation_id)
+    stop_conversation(db, conversation_id, person.name, now)
+    in_chat = [place for place in threads_of(db, conversation_id) if place.platform != CONSOLE]
+    _delete_rows(db, conversation_id)
+    add_audit_entry(db, AuditEntry(now, conversation_id, person.id, "deleted", "the conversation"))
+    for place in in_chat:
+        post_notice(
+            db, place, note_card(" ".join([f"{person.name} deleted this conversation.", *news]))
+        )
+
+
+def _delete_rows(db: Db, conversation_id: str) -> None:
+    """Messages that are already in chat stay there, all but the header."""
+    redraw_header(db, conversation_id)
+    db.change(
+        "DELETE FROM showings WHERE conversation_id = ?1 AND key != 'header:' || ?1",
+        conversation_id,
+    )
+    for table in ("notices", "threads"):
+        db.change(f"DELETE FROM {table} WHERE conversation_id = ?", conversation_id)
+    db.change("DELETE FROM conversations WHERE id = ?", conversation_id)
+
+
+async def discard_conversation(engine: Engine, conversation_id: str) -> None:
+    """Remove its agent, worktree, branch and row. Nobody is asked, and nothing is kept."""
+    services = engine.services
+    await engine.release(conversation_id)
+    if not (conversation := await services.store.run(find_conversation, conversation_id)):
+        return
+    async with worktree_lock(conversation.folder):
+        shared = await services.store.run(others_in_folder, conversation)
+        known = conversation.repo in services.config.repos or conversation.git_dir
+        if conversation.worktree != "off" and known and not shared:
+            await _remove(services, conversation)
+            if conversation.branch:
+                repo = repo_of(services.config, conversation)
+                await repo.ask("branch", "-D", "--", conversation.branch)
+        await services.store.run(_delete_rows, conversation_id)
+    await drop_checkpoints(services, conversation)

@@ -1,0 +1,84 @@
+"""What a git tree does not hold of a file: bytes that git converts, and unusual permissions."""
+
+import asyncio
+import os
+import stat
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from core.worktrees.confined import open_file
+from core.worktrees.git import Checkout
+
+Quirk = tuple[int, str]
+"""Permission bits, and the id of a blob with the exact bytes, or "" if the tree has those."""
+_ATTRIBUTES = ("text", "crlf", "eol", "ident", "working-tree-encoding", "filter")
+_UMASK = os.umask(0o077)
+os.umask(_UMASK)
+_USUAL_MODES = (0o666 & ~_UMASK, 0o777 & ~_UMASK)
+
+
+async def find_quirks(checkout: Checkout, modes: Mapping[str, int]) -> dict[str, Quirk]:
+    """`modes` has the `st_mode` of each file to look at."""
+    files = {path: stat.S_IMODE(mode) for path, mode in modes.items() if stat.S_ISREG(mode)}
+    if not files:
+        return {}
+    listing, automatic = await asyncio.gather(
+        checkout.fields("check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=files),
+        checkout.ask("config", "--type=bool-or-str", "core.autocrlf"),
+    )
+    attributes: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for path, name, value in zip(listing[::3], listing[1::3], listing[2::3], strict=True):
+        if value not in ("unspecified", "unset"):
+            attributes[path][name] = value
+    if automatic in ("true", "input"):
+        for path in files:
+            attributes[path].setdefault("eol", "crlf" if automatic == "true" else "lf")
+    # What a filter such as LFS stores, it also gives back.
+    converted = {path: found for path, found in attributes.items() if "filter" not in found}
+    blobs = await _store_exact_bytes(checkout, converted) if converted else {}
+    return {
+        path: (mode, blobs.get(path, ""))
+        for path, mode in files.items()
+        if path in blobs or mode not in _USUAL_MODES
+    }
+
+
+async def _store_exact_bytes(
+    checkout: Checkout, attributes: Mapping[str, Mapping[str, str]]
+) -> dict[str, str]:
+    def copy_into(scratch: Path) -> dict[str, str]:
+        copies: dict[str, str] = {}
+        for path, found in attributes.items():
+            with suppress(OSError), open_file(checkout.folder, path) as file:
+                data = file.read()
+                rewrites = found.keys() & {"ident", "working-tree-encoding"}
+                if rewrites or found.get("eol") == "crlf" or b"\r\n" in data:
+                    copies[path] = str(scratch / str(len(copies)))
+                    Path(copies[path]).write_bytes(data)
+        return copies
+
+    with tempfile.TemporaryDirectory() as scratch:
+        copies = await asyncio.to_thread(copy_into, Path(scratch))
+        names, blobs = list(copies.values()), list[str]()
+        for at in range(0, len(names), 1000):
+            stored = await checkout.git("hash-object", "-w", "--no-filters", *names[at : at + 1000])
+            blobs += stored.split()
+    return dict(zip(copies, blobs, strict=True))
+
+
+async def apply_quirk(checkout: Checkout, path: str, quirk: Quirk) -> None:
+    """To a file that git has just written."""
+    mode, blob = quirk
+    exact = await checkout.output("cat-file", "blob", blob) if blob else None
+
+    def write() -> None:
+        with open_file(checkout.folder, path, write=True) as file:
+            if exact is not None:
+                file.truncate()
+                file.write(exact)
+            os.fchmod(file.fileno(), mode & 0o777)
+
+    await asyncio.to_thread(write)

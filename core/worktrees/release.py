@@ -1,0 +1,192 @@
+"""Putting a worktree's state away in the repository, removing it, and making it again."""
+
+import asyncio
+import hashlib
+import secrets
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import Refusal
+from core.worktrees.base import current_branch
+from core.worktrees.create import add_worktree, repo_locks
+from core.worktrees.git import Checkout, GitError, printable
+from core.worktrees.rewinding import rewind
+from core.worktrees.snapshots import Snapshot, files_lock, keep_snapshot, own_index, scan
+
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+_AS_BOT = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "Threadhand"), ("EMAIL", "threadhand@localhost"))
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a worktree holds."""
+
+    head: str
+    on_branch: str | None
+    staged: str
+    """The index, as a tree."""
+    files: Snapshot
+    uncommitted: tuple[str, ...]
+    adrift: int
+    """Commits on a detached HEAD that no branch or tag has."""
+    ignored: tuple[str, ...]
+    unrecorded: tuple[str, ...]
+    """Not ignored, yet in no snapshot: nested repositories and very large files."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.blake2s(ascii(self).encode(), digest_size=8).hexdigest()
+
+
+async def inspect_worktree(checkout: Checkout) -> Contents:
+    """Hold `files_lock`."""
+    assert checkout.git_dir
+    for name, what in _UNFINISHED.items():
+        if (checkout.git_dir / name).exists():
+            raise Refusal(
+                f"A {what} is in progress in the worktree, so it was left as it is.",
+                fix=f"Have the agent finish it, or run `!sh git {what} --abort`.",
+            )
+    files, env = await scan(checkout), own_index(checkout)
+    others = ("ls-files", "-z", "--others", "--exclude-standard")
+    head, branch, staged, ignored, unrecorded, entries = await asyncio.gather(
+        checkout.git("rev-parse", "--verify", "HEAD"),
+        current_branch(checkout),
+        _index_as_tree(checkout),
+        checkout.fields(*others, "--ignored", "--directory", "--no-empty-directory", env=env),
+        checkout.fields(*others, env=env),
+        checkout.fields("ls-files", "-z", "--stage", env=env),
+    )
+    submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+    unrecorded += [f"{path}/" for path in submodules if any((checkout.folder / path).glob("*"))]
+    names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", head)
+    changed = {
+        path for tree in (staged, files.tree) for path in await checkout.fields(*names, tree)
+    }
+    elsewhere = ("--not", "--branches", "--remotes", "--tags")
+    adrift = 0 if branch else int(await checkout.git("rev-list", "--count", head, *elsewhere))
+    return Contents(
+        *(head, branch, staged, files, tuple(map(printable, sorted(changed))), adrift),
+        *(tuple(map(printable, ignored)), tuple(map(printable, unrecorded))),
+    )
+
+
+async def _index_as_tree(checkout: Checkout) -> str:
+    assert checkout.git_dir
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = await asyncio.to_thread(shutil.copy2, checkout.git_dir / "index", scratch)
+        try:
+            return await checkout.git("write-tree", env={"GIT_INDEX_FILE": str(copy)})
+        except GitError as error:
+            raise Refusal(
+                "The worktree has unresolved conflicts, so it was left as it is.",
+                fix="Have the agent resolve them first.",
+                output=error.output,
+            ) from None
+
+
+async def is_merged(repo: Checkout, branch: str, base: str) -> bool:
+    """Whether a remote's `base` has all the branch's work: by a merge, a rebase or a squash."""
+    tip = await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
+    targets = await repo.git("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{base}")
+    for target in targets.split() if tip and branch != base else ():
+        if (fork := await repo.ask("merge-base", target, str(tip))) == tip:
+            return True
+        if not fork:
+            continue
+        squashed = await _commit(repo, f"{tip}^{{tree}}", "Squashed", fork)
+        has_merges = await repo.git("rev-list", "-1", "--merges", f"{target}..{tip}")
+        for candidate in [squashed] if has_merges else [squashed, str(tip)]:
+            if "+" not in await repo.git("cherry", target, candidate):
+                return True
+    return False
+
+
+async def _commit(repo: Checkout, tree: str, message: str, *parents: str) -> str:
+    options = [part for parent in parents for part in ("-p", parent)]
+    return await repo.git(
+        "commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=_AS_BOT
+    )
+
+
+async def save_contents(repo: Checkout, contents: Contents, ref: str) -> None:
+    """The commit has the shape of a stash, so that `git stash apply --index REF` works."""
+    kept = await keep_snapshot(repo, contents.files)
+    exact = [await _commit(repo, kept, "Exact bytes")] if kept != contents.files.tree else []
+    index = await _commit(repo, contents.staged, "Staged work", contents.head, *exact)
+    work = await _commit(repo, contents.files.tree, "Uncommitted work", contents.head, index)
+    await repo.git("update-ref", ref, work)
+
+
+async def remove_worktree(repo: Checkout, folder: Path, git_dir: Path | None) -> None:
+    """Git's own command would trust the folder's `.git` file, and run `git status` there."""
+    if git_dir is None and (common := await repo.ask("rev-parse", "--git-common-dir")):
+        git_dir = repo.folder / common / "worktrees" / folder.name
+    if git_dir and git_dir.parent.name == "worktrees":
+        async with repo_locks[repo.folder]:
+            await asyncio.to_thread(shutil.rmtree, git_dir, ignore_errors=True)
+    if folder.exists():
+        doomed = folder.rename(folder.with_name(f".{folder.name}-{secrets.token_hex(3)}.gone"))
+        await asyncio.to_thread(delete_folder, doomed)
+
+
+def delete_folder(folder: Path) -> None:
+    """Also one with read-only folders in it, as Go's module cache has."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for inner in folder.rglob("*"):
+            if inner.is_dir() and not inner.is_symlink():
+                with suppress(OSError):
+                    inner.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+async def remake_worktree(repo: Checkout, folder: Path, branch: str | None, start: str) -> Checkout:
+    """On the branch where it is now. One that is gone is made again, at `start`."""
+    tip = branch and await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
+    if folder.exists():
+        # Someone may have saved a file there since.
+        folder.rename(folder.with_name(f"{folder.name}-found-{secrets.token_hex(3)}"))
+    checkout = await add_worktree(repo, folder, tip or start)
+    try:
+        if branch:
+            await checkout.git("checkout", "--quiet", *([] if tip else ["-b"]), branch, "--")
+    except GitError as error:
+        await remove_worktree(repo, folder, checkout.git_dir)
+        raise Refusal(
+            f"The worktree cannot be restored on `{branch}`.",
+            fix="If that branch is checked out elsewhere, switch away from it there, and retry.",
+            output=error.output,
+        ) from None
+    return checkout
+
+
+async def put_back(checkout: Checkout, ref: str, files: Snapshot) -> bool:
+    """Bring saved work into a fresh worktree. False: it conflicts with newer commits."""
+    async with files_lock(checkout.folder):
+        fresh = await scan(checkout)
+        then, now = (await checkout.git("rev-parse", f"{ref}^1", "HEAD")).split()
+        if then == now:
+            await checkout.git("read-tree", "--reset", f"{ref}^2")
+            await rewind(checkout, fresh, files)
+            await checkout.ask("update-index", "-q", "--ignore-submodules", "--refresh")
+            return True
+        try:
+            await checkout.git("stash", "apply", "--quiet", ref, env=_AS_BOT)
+        except GitError:
+            await checkout.git("reset", "--quiet", "--hard")
+            return False
+        return True

@@ -1,0 +1,143 @@
+"""Knowing that no file has changed since the last snapshot, without looking at any.
+
+Linux queues a notice (inotify) before the write that causes it returns, so an empty queue is proof.
+On other systems, on network drives and past the limits here, a folder is simply scanned.
+"""
+
+import asyncio
+import ctypes
+import os
+import select
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from core.worktrees.git import Checkout
+from core.worktrees.snapshots import Snapshot, files_lock, scan
+
+MOST_FOLDERS = 16
+"""Each takes one of a user's inotify instances, of which there are usually 128."""
+_LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
+_WRITES = 0x2 | 0x4 | 0x8
+"""IN_MODIFY, IN_ATTRIB and IN_CLOSE_WRITE, which is all that a write through mmap causes."""
+_NAMES = 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
+"""IN_MOVED_FROM, IN_MOVED_TO, IN_CREATE, IN_DELETE, IN_DELETE_SELF and IN_MOVE_SELF."""
+
+
+@dataclass
+class _Watch:
+    descriptor: int
+    size: int = 0
+    snapshot: Snapshot | None = None
+
+    def is_quiet(self) -> bool:
+        poll = select.poll()
+        poll.register(self.descriptor, select.POLLIN)
+        return not poll.poll(0)
+
+
+_watches: dict[Path, _Watch] = {}
+
+
+def get_known_snapshot(folder: Path) -> Snapshot | None:
+    watch = _watches.get(folder)
+    return watch.snapshot if watch and watch.is_quiet() else None
+
+
+async def take_checkpoint(checkout: Checkout) -> Snapshot:
+    async with files_lock(checkout.folder):
+        return get_known_snapshot(checkout.folder) or await scan(checkout)
+
+
+async def watch_folder(checkout: Checkout) -> None:
+    """Make `take_checkpoint` cost nothing until a file changes."""
+    folder = checkout.folder
+    await stop_watching(folder)
+    watch = await _begin(checkout)
+    try:
+        async with files_lock(folder):
+            snapshot = await scan(checkout)
+            if watch and folder not in _watches:
+                watch.snapshot = snapshot
+                _watches[folder], watch = watch, None
+    finally:
+        await _close(watch)
+    while len(_watches) > MOST_FOLDERS or sum(w.size for w in _watches.values()) > _most_watches():
+        await stop_watching(next(iter(_watches)))
+
+
+async def stop_watching(folder: Path) -> None:
+    await _close(_watches.pop(folder, None))
+
+
+async def _close(watch: _Watch | None) -> None:
+    if watch:
+        # The kernel takes milliseconds over this.
+        await asyncio.to_thread(os.close, watch.descriptor)
+
+
+async def _begin(checkout: Checkout) -> _Watch | None:
+    if sys.platform != "linux":
+        return None
+    skipped = await _ignored_folders(checkout)
+    watch = await asyncio.to_thread(_watch_all, checkout, skipped)
+    try:
+        # The rules may have changed before the watches were in place.
+        if watch and (not skipped or skipped <= await _ignored_folders(checkout)):
+            ready, watch = watch, None
+            return ready
+        return None
+    finally:
+        await _close(watch)
+
+
+async def _ignored_folders(checkout: Checkout) -> set[str]:
+    """Those that a pattern names, and in which git tracks nothing."""
+    how = ("--porcelain", "-z", "--no-renames", "--ignored=matching", "--untracked-files=all")
+    entries = await checkout.fields("status", *how)
+    return {f"{checkout.folder}/{e[3:-1]}" for e in entries if e[:2] == "!!" and e.endswith("/")}
+
+
+def _watch_all(checkout: Checkout, skipped: set[str]) -> _Watch | None:
+    assert checkout.git_dir
+    if not _is_local(checkout.folder) or (descriptor := _libc().inotify_init1(os.O_CLOEXEC)) < 0:
+        return None
+    watch, waiting = _Watch(descriptor), [str(checkout.folder)]
+    common = checkout.git_dir.parents[1] if checkout.git_dir.parent.name == "worktrees" else None
+    if (rules := (common or checkout.git_dir) / "info").is_dir():
+        waiting.append(str(rules))
+    try:
+        while waiting:
+            # A folder is watched before it is listed, so nothing can appear unseen in between.
+            path, watch.size = waiting.pop(), watch.size + 1
+            added = _libc().inotify_add_watch(descriptor, os.fsencode(path), _WRITES | _NAMES)
+            if added < 0 or watch.size > _most_watches():
+                raise OSError("No watch is left.")
+            with os.scandir(path) as entries:
+                inner = [e for e in entries if e.is_dir(follow_symlinks=False)]
+            waiting += [e.path for e in inner if e.name != ".git" and e.path not in skipped]
+    except OSError:
+        os.close(descriptor)
+        return None
+    return watch
+
+
+def _is_local(folder: Path) -> bool:
+    real = folder.resolve()
+    mounts = [m for m in psutil.disk_partitions(all=True) if real.is_relative_to(m.mountpoint)]
+    return bool(mounts) and max(reversed(mounts), key=lambda m: len(m.mountpoint)).fstype in _LOCAL
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+@cache
+def _most_watches() -> int:
+    """Editors and development servers need the rest. A watch costs the kernel about 1 KB."""
+    limit = Path("/proc/sys/fs/inotify/max_user_watches")
+    return min(int(limit.read_text()) // 4, 50_000) if limit.exists() else 0
