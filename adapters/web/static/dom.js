@@ -21,8 +21,8 @@ export function morph(old, fresh) {
     else old.data = fresh.data;
   } else {
     for (const name of old.getAttributeNames()) {
-      // Styles are set only by script, to place a menu.
-      if (!fresh.hasAttribute(name) && name !== "style") old.removeAttribute(name);
+      // Styles are set only by script, to place a menu; a fold is opened only by the reader.
+      if (!fresh.hasAttribute(name) && !["style", "open"].includes(name)) old.removeAttribute(name);
     }
     for (const { name, value } of fresh.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
