@@ -1,6 +1,7 @@
 """The real CLI, with the outbox's rates sped up to match a stand-in whose clock runs fast."""
 
 import dataclasses
+import os
 import sys
 
 from bot.cli import main
@@ -20,4 +21,8 @@ def hasty(self, store, surface, draw):
 
 
 outbox.Outbox.__init__ = hasty
+if "CLOCK_FILE" in os.environ:
+    from tests.support.clock import follow_clock
+
+    follow_clock(os.environ["CLOCK_FILE"])
 main()

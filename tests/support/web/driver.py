@@ -50,7 +50,7 @@ class Page(Feed):
         self.thread = thread
         self._client = client
         self._private = private
-        self._cards = {}
+        self._cards, self._views = {}, {}
         self._tried = asyncio.Event()
         self.task = asyncio.create_task(self._follow())
 
@@ -82,6 +82,10 @@ class Page(Feed):
         elif self._private is not None:
             if name == "whisper":
                 self._private.append(await read_card(self._client, data["html"], self.thread))
+                self._views |= {data["view"]: len(self._private) - 1} if data["view"] else {}
+            for view, at in self._views.items() if name == "changed" else ():
+                html = await (await self._client.get(f"/t/{self.thread}/views/{view}")).text()
+                self._private[at] = await read_card(self._client, html, self.thread)
         elif name == "order":
             self._cards = {n: self._cards[n] for n in data if n in self._cards}
         elif name == "card" and data["html"]:
@@ -96,6 +100,16 @@ class Private(Feed):
 
     async def messages(self):
         return list(self.seen)
+
+
+class View(Feed):
+    def __init__(self, person, name):
+        self._person, self._name = person, name
+
+    async def messages(self):
+        client = await self._person.client()
+        html = await (await client.get(f"/views/{self._name}")).text()
+        return [await read_card(client, html, "")] if html else []
 
 
 class Person(chat.Person):
@@ -134,6 +148,10 @@ class Person(chat.Person):
         """The card on this person's home page."""
         client = await self.client()
         return await read_card(client, await (await client.get("/parts/home")).text(), "")
+
+    def view(self, name):
+        """A card of this person's inbox page: `inbox`, or the `daily` digest."""
+        return View(self, name)
 
     async def click(self, message, label, row=None):
         answer = await self._press(message, label, row)
@@ -288,7 +306,8 @@ class Driver(Platform):
         async with self._signing_in:
             if account.key not in self._clients:
                 client = self._clients[account.key] = Client(self._daemon.console_url)
-                await client.sign_in(await self._in_store(add_link, account, time.time()))
+                now = getattr(self._daemon, "now", time.time)()
+                await client.sign_in(await self._in_store(add_link, account, now))
         return self._clients[account.key]
 
     async def _in_store(self, work, *args):

@@ -1,0 +1,196 @@
+"""Tasks that start at a time, or on a cron line."""
+
+import asyncio
+import re
+import time
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+from bot.app import App
+from bot.blueprints import draw_up
+from bot.calls import Call, Press
+from bot.cards.schedules import schedule_card, schedules_card
+from bot.feature import Command, Feature, Handler, Scope
+from bot.options import parse_task
+from bot.scheduler import keep_time
+from bot.starting import start_conversation
+from core.access.people import Person, Role, accounts_of, require_role
+from core.agenda import schedules
+from core.agenda.habits import get_habits
+from core.agenda.schedules import Schedule, get_schedule, spend_slot
+from core.agenda.when import EXAMPLES, parse_when
+from core.board.visibility import fetch_readable
+from core.config.times import parse_zone
+from core.conversations.transcript import close_reply
+from core.delivery.cards import Note
+from core.delivery.events import Replace, Reply
+from core.delivery.notices import post_notice, refusal_card
+from core.delivery.places import Place
+from core.delivery.plain import shorten
+from core.delivery.showings import CardKey, show
+from core.delivery.threads import conversation_at
+from core.errors import Refusal, as_refusal
+from core.store import Db
+
+_CHANGES = {
+    "pause": (schedules.pause_schedule, "paused"),
+    "resume": (schedules.resume_schedule, "on again"),
+    "remove": (schedules.remove_schedule, "removed"),
+}
+_CHANGE = re.compile(r"(pause|resume|remove|delete)(?:\s+#?(\d{1,9}))?\.?", re.IGNORECASE)
+_ZONE = re.compile(r"(?:tz|timezone)=(\S+)\s*", re.IGNORECASE)
+
+
+async def schedule(call: Call) -> None:
+    """Start a task on a cron line or at a time. Alone, list the schedules."""
+    if call.text.casefold() in ("", "list"):
+        await call.whisper(schedules_card(await _fetch_readable(call.app, call.person)))
+    elif found := _CHANGE.fullmatch(call.text):
+        if not found[2]:
+            raise Refusal("Which schedule?", fix=f"Add its number: `!schedule {found[1]} 3`.")
+        change, done = _CHANGES.get(found[1].casefold(), _CHANGES["remove"])
+        chosen = await _fetch_changeable(call.app, call.person, found[2])
+        await call.incoming.commit(change, chosen, time.time())
+        await call.say(f"Schedule {chosen.id} is {done}.")
+    else:
+        await _create(call)
+
+
+async def _create(call: Call) -> None:
+    app, channel = call.app, Place(call.place.platform, call.place.channel)
+    zone = (await app.store.run(get_habits, app.config, call.person.id)).zone
+    text = call.text
+    if named := _ZONE.match(text):
+        try:
+            zone = ZoneInfo(await asyncio.to_thread(parse_zone, named[1]))
+        except ValueError as error:
+            raise Refusal(f"{error}.") from None
+        text = text[named.end() :]
+    when, typed = await asyncio.to_thread(parse_when, text, zone, time.time())
+    if _ZONE.match(typed):
+        raise Refusal("`tz=` goes before the time.", fix="Like `!schedule tz=UTC 9am the task`.")
+    task = parse_task(typed)
+    if not task.text:
+        raise Refusal("There is no task after the time.", fix=EXAMPLES)
+    if call.message.attachments:
+        raise Refusal("A schedule cannot keep files.", fix="Name one of the repository's instead.")
+    if channel.platform in app.outboxes:
+        platform = app.directory.platforms[channel.platform]
+        if (await platform.fetch_audience(call.place)).thread:
+            raise Refusal(
+                "Each run opens a thread in the channel, which more people read than this thread.",
+                fix="Make the schedule in a channel.",
+            )
+    plan = await draw_up(app, call.person, channel, task.options)
+    if when.cron and "name" in task.options:
+        raise Refusal("Every run needs a branch of its own.", fix="Leave out `name=`.")
+    # Left out, these would follow whatever their creator chose last.
+    chosen = {"repo": plan.repo, "project": plan.project, "agent": plan.agent}
+    fixed = [
+        f"{name}={value}" for name, value in chosen.items() if value and name not in task.options
+    ]
+
+    def add(db: Db) -> None:
+        whole = " ".join([*fixed, typed])
+        new_id = schedules.add_schedule(db, call.person, channel, whole, when, zone)
+        if here := conversation_at(db, call.place):
+            close_reply(db, here)
+        show(db, CardKey("schedule", new_id), call.place, conversation_id=here)
+
+    await call.incoming.commit(add)
+
+
+async def press_change(press: Press) -> Reply:
+    verb, number, *page = press.args
+    chosen = await _fetch_changeable(press.app, press.person, number)
+    await press.app.store.run(_CHANGES[verb][0], chosen, time.time())
+    return await _page(press, page[0]) if page else None
+
+
+async def press_page(press: Press) -> Reply:
+    return await _page(press, press.args[0])
+
+
+async def _page(press: Press, start: str) -> Replace:
+    return Replace(schedules_card(await _fetch_readable(press.app, press.person), int(start)))
+
+
+async def _fetch_readable(app: App, person: Person) -> list[Schedule]:
+    every = await app.store.run(schedules.list_schedules)
+    readable = await fetch_readable(app.directory, person, (each.place.key for each in every))
+    return [each for each in every if each.place.key in readable]
+
+
+async def _fetch_changeable(app: App, person: Person, number: str) -> Schedule:
+    found = await app.store.run(get_schedule, number)
+    if found and found.next_at:
+        if found.creator == person.id:
+            return found
+        if await app.directory.fetch_can_read(person, found.place):
+            require_role(person, Role.ADMIN, "Changing someone else's schedule")
+            return found
+    raise Refusal(f"There is no schedule {number}.", fix="`!schedule` lists them.")
+
+
+async def run_due(app: App, due: Schedule, now: float) -> None:
+    """The slot is spent in the transaction that makes the conversation."""
+    platform = app.directory.platforms.get(due.place.platform)
+    if not platform or not platform.connected:
+        return
+    if await app.store.run(schedules.is_still_going, due):
+        await app.store.run(spend_slot, due, "skipped", now)
+        return
+
+    def spend(db: Db, conversation_id: str) -> None:
+        if not spend_slot(db, due, "started", now, conversation_id):
+            raise Refusal("The schedule was paused or removed meanwhile.")
+
+    try:
+        creator = await app.directory.fetch_person_by_id(due.creator)
+        if not await app.directory.fetch_can_read(creator, due.place):
+            raise Refusal(
+                f"{due.creator_name} no longer has access here, or that cannot be checked."
+            )
+        await start_conversation(app, creator, due.place, parse_task(due.task), spend)
+    except Exception as error:
+        await app.store.run(_fail, app, due, as_refusal(error), now)
+
+
+def _fail(db: Db, app: App, due: Schedule, refusal: Refusal, now: float) -> None:
+    if not (failed := spend_slot(db, due, "failed", now)):
+        return
+    db.update("schedules", due.id, problem=shorten(refusal.reason, 200))
+    paused = Note(f"It is paused. `!schedule resume {due.id}` starts it again.")
+    card = refusal_card(refusal)
+    card = replace(
+        card,
+        title=f"Schedule {due.id} could not start",
+        blocks=(*card.blocks, paused) if failed.paused else card.blocks,
+        notify=tuple(accounts_of(app.config, due.creator)),
+    )
+    # Beside the schedule's own card: the console has no channel to say it in.
+    beside = db.value("SELECT place FROM showings WHERE key = ?", str(due.key))
+    post_notice(db, Place.parse(beside) if beside else due.place, card)
+
+
+async def start(app: App) -> None:
+    def find_due(db: Db, now: float) -> dict[str, Schedule]:
+        return {str(each.id): each for each in schedules.schedules_due(db, now)}
+
+    keep_time(app, find_due, run_due)
+
+
+FEATURE = Feature(
+    "Anywhere",
+    commands=(
+        Command(
+            "schedule",
+            schedule,
+            "[[tz=ZONE] WHEN TASK | pause N | resume N | remove N]",
+            scope=Scope.ANYWHERE,
+        ),
+    ),
+    handlers=(Handler("schedule", press_change), Handler("schedules", press_page)),
+    cards={"schedule": schedule_card},
+    start=start,
+)

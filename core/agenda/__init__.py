@@ -1,0 +1,1 @@
+"""What waits for whom and when: inbox, digest, reminders and schedules."""

@@ -1,0 +1,73 @@
+"""A reader's time zone, digest time and quiet hours: their own choices over the config's."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from core.access.people import accounts_of, get_account
+from core.config import Config
+from core.config.times import parse_days, parse_span, parse_time
+from core.store import Db
+from core.store.settings import get_setting, set_setting
+
+
+@dataclass(frozen=True)
+class Habits:
+    zone: ZoneInfo
+    at: time
+    days: list[int]
+    """Monday is 0. Empty when the digest is off."""
+    quiet: tuple[time, time] | None
+
+    def local(self, moment: float) -> datetime:
+        return datetime.fromtimestamp(moment, self.zone)
+
+    def digest_moment(self, day: date) -> float:
+        """A time that the clocks skip falls an hour later; one they repeat, on its first pass."""
+        return datetime.combine(day, self.at, self.zone).timestamp()
+
+    def latest_day(self, now: float) -> date:
+        """Today once the digest's time has come, and until then yesterday."""
+        today = self.local(now).date()
+        return today if now >= self.digest_moment(today) else today - timedelta(1)
+
+    def is_quiet(self, now: float) -> bool:
+        if self.quiet is None:
+            return False
+        (start, end), clock = self.quiet, self.local(now).time()
+        return start <= clock < end if start <= end else not end <= clock < start
+
+
+def get_habits(db: Db, config: Config, who: str) -> Habits:
+    """`who` is a person's id. A group or a channel gets the config's."""
+    chosen, default = get_setting(db, who, "digest", {}), config.digest
+    zones = [chosen.get("zone"), config.people[who].timezone if who in config.people else None]
+    zones += [get_account(db, key).timezone for key in accounts_of(config, who)]
+    days = parse_days(",".join(default.days))
+    if "on" in chosen:
+        days = chosen.get("days", days or list(range(7))) if chosen["on"] else []
+    return Habits(
+        first_zone(*zones, default.timezone),
+        parse_time(chosen.get("at", default.at)),
+        days,
+        parse_span(chosen.get("quiet", default.quiet_hours)),
+    )
+
+
+def choose_habits(db: Db, person_id: str, choices: dict[str, Any]) -> None:
+    """The keys are `on`, `at`, `days`, `zone` and `quiet`. None at all: back to the config's."""
+    chosen = get_setting(db, person_id, "digest", {}) | choices
+    set_setting(db, person_id, "digest", chosen if choices else None)
+
+
+def first_zone(*names: str | None) -> ZoneInfo:
+    """The first that this machine knows, else its own."""
+    for name in filter(None, names):
+        try:
+            return ZoneInfo(name)
+        except ZoneInfoNotFoundError:
+            continue
+    from tzlocal import get_localzone
+
+    return get_localzone()
