@@ -1,88 +1,119 @@
 """From a task's options to where and how it will run, with the rules that they must meet."""
 
-from collections.abc import Iterable, Mapping
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 from bot.app import App
-from core.access.people import Person, Role, require_role
+from bot.checkouts import choose_checkout, fetch_host, share_checkout
+from bot.defaults import Defaults, get_defaults
+from bot.options import Unclear, listed, pick
+from core.access.people import Person
 from core.agents.catalog import DEMO
+from core.config import Config
 from core.conversations.creating import Blueprint
+from core.conversations.references import find_skills
 from core.delivery.places import Place
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation
-from core.store import Db
-from core.worktrees.base import current_branch
-from core.worktrees.create import check_branch_name, check_new_branch
-from core.worktrees.git import Checkout, is_repository
+from core.requests.modes import check_mode
 
-_SWITCH = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
-
-
-def pick(option: str, typed: str, valid: Iterable[str]) -> str:
-    """The valid value that was typed, in any case."""
-    names = list(valid)
-    if found := [name for name in names if name.casefold() == typed.casefold()]:
-        return typed if typed in found else found[0]
-    listed = ", ".join(f"`{name}`" for name in names)
-    raise Refusal(f"`{option}={typed}` is not one of the choices.", fix=f"Choose from {listed}.")
+WHOLE_REPO = "."
 
 
 async def draw_up(app: App, person: Person, place: Place, options: Mapping[str, str]) -> Blueprint:
-    agent = app.catalog.get(options.get("agent") or app.catalog.default_name()).name
-    repo = _choose_repo(app, place, options.get("repo"), agent)
-    settings = app.config.repos[repo]
-    checkout, base, name = Checkout(settings.path), options.get("branch"), options.get("name")
-    worktree = _SWITCH[pick("worktree", options.get("worktree", "on"), _SWITCH)]
-    warning = ""
-    if not is_repository(settings.path):
-        if base or name:
-            raise Refusal(
-                f"`{repo}` is not a git repository, so it has no branches.",
-                fix="Leave out `branch=` and `name=`.",
-            )
-        worktree = False
-    elif not worktree:
-        if name or (base and base != await current_branch(checkout)):
-            worktree, warning = True, "Another branch than the checked-out one needs a worktree."
-        elif not settings.allow_worktree_off:
-            require_role(person, Role.ADMIN, "`worktree=off`")
-    if base:
-        await check_branch_name(checkout, base)
-    if name:
-        await check_new_branch(checkout, name)
-    if not worktree and (other := await app.store.run(_other_in, str(settings.path))):
-        warning = f"Conversation `{other}` works in this same folder."
-    choices = {"mode": options["mode"].lower()} if options.get("mode", "").lower() == "plan" else {}
-    isolation, image = await choose_isolation(
-        app.config, options.get("isolation"), options.get("image")
-    )
-    return Blueprint(
-        repo,
-        agent,
-        isolation,
-        worktree,
-        image=image,
-        base=base,
-        branch=name,
-        warning=warning,
-        choices=choices,
-    )
+    """Raises `Unclear` where picking from a list would settle it, else another `Refusal`."""
+    config = app.config
+    usual = await app.store.run(get_defaults, person.id, place)
+    agent = choose_agent(app, options.get("agent"), usual)
+    choices = _agent_choices(options, usual, agent)
+    if "mode" in choices:
+        check_mode(config, person, app.catalog.get(agent), choices["mode"].casefold())
+    if "in" in options:
+        host = await fetch_host(app, person, options)
+        project = choose_project(config, host.repo, options.get("project"), host.project or ".")
+        plan = share_checkout(host, agent)
+    else:
+        repo = choose_repo(config, place, options, usual, agent)
+        typed = options.get("project") or usual.of_channel("project", repo)
+        project = choose_project(config, repo, typed, usual.last("project", repo))
+        level = options.get("isolation") or usual.of_channel("isolation")
+        image = options.get("image") or usual.of_channel("image", repo)
+        isolation, chosen_image = await choose_isolation(config, level, image)
+        if isolation == "container" and not image and (last := usual.last("image", repo)):
+            with suppress(Refusal):
+                isolation, chosen_image = await choose_isolation(config, level, last)
+        plan = Blueprint(repo, agent, isolation, image=chosen_image)
+        plan = await choose_checkout(app, person, plan, options, usual)
+    plan = replace(plan, project=project, choices=choices)
+    return replace(plan, skills=await _choose_skills(config, plan, options.get("skill")))
 
 
-def _choose_repo(app: App, place: Place, typed: str | None, agent: str) -> str:
-    repos = app.config.repos
-    if typed:
-        return pick("repo", typed, repos)
+def choose_agent(app: App, typed: str | None, usual: Defaults) -> str:
+    if wanted := typed or usual.of_channel("agent"):
+        try:
+            return app.catalog.get(wanted).name
+        except Refusal as refusal:
+            raise Unclear("agent", app.catalog.names(), wanted, refusal.reason) from None
+    if last := usual.last("agent"):
+        with suppress(Refusal):
+            return app.catalog.get(last).name
+    return app.catalog.get(app.catalog.default_name()).name
+
+
+def choose_repo(
+    config: Config, place: Place, options: Mapping[str, str], usual: Defaults, agent: str
+) -> str:
+    repos = config.repos
+    if "repo" in options:
+        return pick("repo", options["repo"], repos)
     if agent == DEMO and DEMO in repos:
         return DEMO
+    if of_channel := usual.of_channel("repo"):
+        return pick("repo", of_channel, repos)
     real = [name for name in repos if name != DEMO] or list(repos)
     candidates = [name for name in real if place.channel_key in repos[name].channels] or real
+    if project := options.get("project", "").casefold():
+        having = [n for n in candidates if project in map(str.casefold, repos[n].projects)]
+        candidates = having or candidates
+    if (last := usual.last("repo")) and last in candidates:
+        return last
     if len(candidates) > 1:
-        listed = ", ".join(f"`repo={name}`" for name in candidates)
-        raise Refusal("Which repository is this for?", fix=f"Start the task with one of {listed}.")
+        raise Unclear("repo", candidates, why="Which repository is this for?")
     return candidates[0]
 
 
-def _other_in(db: Db, folder: str) -> str | None:
-    sql = "SELECT id FROM conversations WHERE folder = ? ORDER BY updated_at DESC LIMIT 1"
-    other: str | None = db.value(sql, folder)
-    return other
+def choose_project(config: Config, repo: str, typed: str | None, last: str | None) -> str | None:
+    """None for the whole repository."""
+    projects = list(config.repos[repo].projects)
+    choices = [*projects, WHOLE_REPO]
+    if typed:
+        chosen = pick("project", typed, choices)
+    elif last and last in choices:
+        chosen = last
+    elif len(projects) > 1:
+        raise Unclear("project", choices, why=f"Which project of `{repo}` is this for?")
+    else:
+        chosen = choices[0]
+    return None if chosen == WHOLE_REPO else chosen
+
+
+def _agent_choices(options: Mapping[str, str], usual: Defaults, agent: str) -> dict[str, str]:
+    """Only the running agent knows which values it has, so those are checked by its first turn."""
+    choices = {}
+    for name in ("model", "effort", "mode"):
+        value = options.get(name) or usual.of_channel(name, agent) or usual.last(name, agent)
+        if value and (name == "mode" or value.casefold() != "default"):
+            choices[name] = "plan" if value.casefold() == "plan" else value
+    return choices
+
+
+async def _choose_skills(config: Config, plan: Blueprint, typed: str | None) -> tuple[str, ...]:
+    if not typed:
+        return ()
+    settings = config.repos[plan.repo]
+    project = settings.projects[plan.project].path if plan.project else None
+    folders = [plan.host.folder, settings.path] if plan.host else [settings.path]
+    known = await asyncio.to_thread(find_skills, folders, project)
+    return tuple(pick("skill", name, sorted(known)) for name in listed(typed))

@@ -2,44 +2,101 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 from bot.app import App
 from bot.blueprints import draw_up
 from bot.calls import Call
+from bot.defaults import remember_choices
+from bot.holding import HeldIncoming, find_held, hold
 from bot.options import Task, parse_task
 from bot.table import features
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation, title_from
+from core.conversations.drafts import save_draft, start_draft
 from core.conversations.turns import Prompt, queue_turn, queued_turns
 from core.delivery.cards import Card, Text
 from core.delivery.places import CONSOLE, Place
+from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
 from core.store import Db
 
 
 def prompt_from(call: Call, text: str) -> Prompt:
-    source = None if call.place.platform == CONSOLE else call.place
-    return Prompt(call.person.id, call.person.name, text, "person", call.message.key, source)
+    """With what the message carries, as references: they are fetched when its turn comes."""
+    message, place = call.message, call.place
+    in_chat = bool(message.id) and place.platform != CONSOLE
+    carried: dict[str, Any] = {
+        "attachments": [asdict(attachment) for attachment in message.attachments],
+        "quotes": [asdict(quote) for quote in message.quotes],
+        "before": in_chat and not call.here and place.thread not in ("", message.id) and message.id,
+    }
+    context = {"place": place.key, **{name: value for name, value in carried.items() if value}}
+    return Prompt(
+        call.person.id,
+        call.person.name,
+        text or _in_place_of_words(call),
+        message_key=message.key if message.id else None,
+        source=place if in_chat else None,
+        extras={"context": context},
+    )
 
 
-async def start_task(call: Call) -> None:
-    task = parse_task(call.text)
-    if not task.text:
+def _in_place_of_words(call: Call) -> str:
+    if names := [attachment.name for attachment in call.message.attachments]:
+        return f"See {', '.join(names)}."
+    return "See what is quoted." if call.message.quotes else ""
+
+
+async def start_task(call: Call) -> Place | None:
+    """Start what the message asks, or keep it and ask what is missing. Says where it started."""
+    try:
+        task = parse_task(call.text)
+    except Refusal as refusal:
+        await call.incoming.commit(hold, call.person, call.message, Task(call.text), refusal)
+        return None
+    if task.text or _in_place_of_words(call):
+        return await launch_or_hold(call, Task(task.text or _in_place_of_words(call), task.options))
+    held = await call.app.store.run(find_held, call.person, call.place) if task.options else None
+    if held is None:
         raise Refusal("There is no task in that message.", fix="Say what to do, or try `!help`.")
-    for feature in features():
+    resumed = replace(call, incoming=HeldIncoming(call.app.store, held))
+    return await launch_or_hold(resumed, Task(held.task.text, held.task.options | task.options))
+
+
+async def launch_or_hold(call: Call, task: Task) -> Place | None:
+    try:
+        return await launch(call, Task(task.text, dict(task.options)))
+    except Refusal as refusal:
+        if call.incoming.handled.is_set():
+            raise
+        await call.incoming.commit(hold, call.person, call.message, task, refusal)
+        return None
+
+
+async def launch(call: Call, task: Task, *, draft: bool = False) -> Place | None:
+    """Returns the conversation's thread; None when a feature took the task over."""
+    for feature in () if draft else features():
         if feature.on_task and await feature.on_task(call, task):
-            return
-    app, place = call.app, call.place
-    plan = await draw_up(app, call.person, place, task.options)
+            return None
+    app, person, place = call.app, call.person, call.place
+    plan = await draw_up(app, person, place, task.options)
     prompt = prompt_from(call, task.text)
-    if not place.thread and not call.message.direct:
-        opener = Card(blocks=(Text(f"{call.person.name}: {title_from(task.text)}"),))
-        place = await app.open_thread(place, opener)
-        prompt = replace(prompt, source=None)
-    await call.incoming.commit(begin, app.config, plan, call.person, place, prompt)
+    if call.here or not place.thread:
+        place = await open_place(app, person, place, task.text)
+        prompt = prompt if place == call.place else replace(prompt, source=None)
+
+    def start(db: Db) -> None:
+        if place.thread and conversation_at(db, place):
+            raise Refusal("A conversation has just begun in this thread.", fix="Try again.")
+        remember_choices(db, person.id, plan, task.options)
+        begin(db, app.config, plan, person, place, prompt, draft=draft)
+
+    await call.incoming.commit(start)
+    return place
 
 
 async def start_conversation(
@@ -58,12 +115,12 @@ async def start_conversation(
     if not task.text:
         raise Refusal("There is no task.", fix="Say what to do, after any options.")
     plan = await draw_up(app, person, place, task.options)
-    if not place.thread or await app.store.run(conversation_at, place):
-        opener = Card(blocks=(Text(f"{person.name}: {title_from(task.text)}"),))
-        place = await app.open_thread(place, opener)
+    taken = await app.store.run(conversation_at, place)
+    if taken or not place.thread:
+        place = await open_place(app, person, place, task.text)
 
     def start(db: Db) -> str:
-        prompt = Prompt(person.id, person.name, task.text)
+        prompt = Prompt(person.id, person.name, task.text, extras={"context": {}})
         conversation_id = begin(db, app.config, plan, person, place, prompt)
         if also:
             also(db, conversation_id)
@@ -72,14 +129,44 @@ async def start_conversation(
     return await app.store.run(start)
 
 
+async def open_place(app: App, person: Person, beside: Place, task: str) -> Place:
+    """A new thread in that channel; or the channel itself, where there can be no threads."""
+    if await holds_one_conversation(app, beside):
+        return beside
+    return await app.open_thread(beside, Card(blocks=(Text(f"{person.name}: {title_from(task)}"),)))
+
+
+async def holds_one_conversation(app: App, place: Place) -> bool:
+    platform = app.directory.platforms.get(place.platform)
+    if place.thread or platform is None:
+        return False
+    try:
+        return not (await platform.fetch_channel(place.channel)).threads
+    except DeliveryError:
+        return False
+
+
 def begin(
-    db: Db, config: Config, plan: Blueprint, owner: Person, place: Place, prompt: Prompt
+    db: Db,
+    config: Config,
+    plan: Blueprint,
+    owner: Person,
+    place: Place,
+    prompt: Prompt,
+    *,
+    draft: bool = False,
 ) -> str:
     now = time.time()
     conversation_id = create_conversation(
         db, config, plan, owner, place, title_from(prompt.text), now
     )
-    queue_turn(db, conversation_id, prompt, now)
+    if plan.skills:
+        context = prompt.extras.get("context", {}) | {"skills": plan.skills}
+        prompt = replace(prompt, extras=prompt.extras | {"context": context})
+    if draft:
+        save_draft(db, conversation_id, prompt)
+    else:
+        queue_turn(db, conversation_id, prompt, now)
     return conversation_id
 
 
@@ -87,8 +174,7 @@ async def follow_up(call: Call) -> None:
     for feature in features():
         if feature.on_reply and await feature.on_reply(call):
             return
-    if call.text:
-        prompt = prompt_from(call, call.text)
+    if (prompt := prompt_from(call, call.text)).text:
         await call.incoming.commit(queue_prompt, call.app.config, call.conversation.id, prompt)
 
 
@@ -100,4 +186,5 @@ def queue_prompt(
             f"{config.limits.queue} messages already wait here, so that one was not queued.",
             fix="Send it again when the agent has caught up.",
         )
+    start_draft(db, conversation_id, time.time())
     return queue_turn(db, conversation_id, prompt, time.time(), first=first)

@@ -61,7 +61,7 @@ class Directory:
     async def fetch_channel(self, channel_id: str) -> Channel:
         channel = await self.fetch(snowflake(channel_id))
         if isinstance(channel, discord.abc.PrivateChannel):
-            return Channel("direct message", direct=True)
+            return Channel("direct message", direct=True, threads=False)
         public = (
             isinstance(channel, discord.abc.GuildChannel)
             and channel.permissions_for(channel.guild.default_role).view_channel

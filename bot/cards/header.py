@@ -23,6 +23,8 @@ def header_card(db: Db, config: Config, conversation_id: str) -> Card | None:
     if conversation is None or conversation.state == "spare":
         return None
     blocks: list[Block] = [Fields(tuple((k, v) for k, v in _facts(conversation).items() if v))]
+    if attached := conversation.extras.get("attached"):
+        blocks.append(Note(f"Attached: {', '.join(attached)}"))
     if conversation.warning:
         blocks.append(Note(conversation.warning))
     busy = conversation.status in ("running", "approval", "question")
@@ -47,6 +49,7 @@ def _facts(conversation: Conversation) -> dict[str, str]:
         "Repository": "/".join(filter(None, [conversation.repo, conversation.project]))
         + where.get(conversation.worktree, ""),
         "Branch": f"`{conversation.branch}`" if conversation.branch else "",
+        "Base": f"`{conversation.base}`" if conversation.base else "",
         "Uncommitted": churn(conversation.added, conversation.removed),
         "Isolation": conversation.isolation,
         "Context": f"{used / size:.0%}" if used is not None and size else "",

@@ -24,6 +24,8 @@ class LimitsConfig(Section):
     """How long a new conversation waits for `git fetch`."""
     worktree_idle_days: NonNegativeFloat = 14
     """How long a clean worktree may be idle before it is released. With 0 it never is."""
+    setup_seconds: PositiveFloat = 1800
+    """How long each `setup` command may run."""
     message_chars: PositiveInt = 200_000
     """The longest message."""
     attachment_mb: PositiveFloat = 20

@@ -1,8 +1,9 @@
 """The repositories that conversations may work in."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from core.config.fields import ChannelKey, Folder, Name, Section, Strings, Who
 from core.config.rules import Rule
@@ -18,6 +19,12 @@ class McpServer(Section):
     headers: dict[str, str] = {}
     """Sent to `url`."""
 
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("An MCP server is a program or an address. Give `command` or `url`")
+        return self
+
 
 class Workplace(Section):
     tasks: dict[Name, str] = {}
@@ -31,6 +38,13 @@ class Workplace(Section):
 class ProjectConfig(Workplace):
     path: Path
     """The project's folder, from the repository's root."""
+
+    @field_validator("path")
+    @classmethod
+    def _stays_inside(cls, path: Path) -> Path:
+        if path.is_absolute() or ".." in path.parts or str(path).startswith("~"):
+            raise ValueError(f'{path} is not inside the repository. Write it like "apps/web"')
+        return path
 
 
 class RepoConfig(Workplace):

@@ -8,7 +8,7 @@ from typing import Any
 from core.access.people import Person
 from core.config import Config
 from core.config.isolation import Level
-from core.conversations.records import new_conversation_id
+from core.conversations.records import Conversation, new_conversation_id
 from core.delivery.places import CONSOLE, Place, console_thread
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, redraw_header, show_in_conversation
@@ -33,6 +33,12 @@ class Blueprint:
     image: str | None = None
     base: str | None = None
     branch: str | None = None
+    carries_on: bool = False
+    """Whether `branch` exists already."""
+    host: Conversation | None = None
+    """The conversation whose folder it shares."""
+    skills: tuple[str, ...] = ()
+    """For its first prompt."""
     warning: str = ""
     choices: dict[str, str] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
@@ -77,15 +83,25 @@ def create_conversation(
         base=plan.base,
         warning=plan.warning,
         choices=json.dumps(plan.choices),
-        extras=json.dumps(plan.extras),
+        extras=json.dumps(plan.extras | ({"carries_on": True} if plan.carries_on else {})),
         created_at=now,
         updated_at=now,
     )
+    if plan.host:
+        _move_in(db, conversation_id, plan.host.id)
     for thread in {place, console}:
         bind_thread(db, thread, conversation_id, now)
     redraw_header(db, conversation_id)
     show_in_conversation(db, CardKey("header", conversation_id), conversation_id)
     return conversation_id
+
+
+def _move_in(db: Db, conversation_id: str, host_id: str) -> None:
+    columns = "worktree, furnished, folder, port, git_dir, branch, base, base_commit"
+    sql = f"SELECT {columns} FROM conversations WHERE id = ? AND worktree IN ('ready', 'off')"
+    if not (shared := db.one(sql, host_id)):
+        raise Refusal(f"The worktree of `{host_id}` has just been released.")
+    db.update("conversations", conversation_id, **shared)
 
 
 def _check_rate(db: Db, config: Config, owner: Person, now: float) -> None:

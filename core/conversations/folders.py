@@ -6,8 +6,8 @@ from pathlib import Path
 from core.conversations.records import Conversation, get_conversation, update_conversation
 from core.conversations.services import Services
 from core.errors import Refusal
-from core.worktrees.base import current_branch, fetch_base
-from core.worktrees.create import add_worktree, put_on_new_branch
+from core.worktrees.base import Base, current_branch, fetch_base
+from core.worktrees.create import add_worktree, put_on_existing_branch, put_on_new_branch
 from core.worktrees.git import Checkout, is_repository
 
 _making: dict[Path, asyncio.Task[None]] = {}
@@ -48,10 +48,18 @@ async def _make_worktree(services: Services, conversation: Conversation) -> None
     await store.run(update_conversation, conversation.id, activity="Making the worktree")
     repo = Checkout(settings.path)
     patience = services.config.limits.fetch_seconds
-    base = await fetch_base(repo, conversation.base or settings.base, patience)
-    checkout = await add_worktree(repo, conversation.folder, base.commit)
-    if conversation.branch:
-        await put_on_new_branch(checkout, conversation.branch)
+    fetching = fetch_base(repo, conversation.base or settings.base, patience)
+    if conversation.extras.get("carries_on"):
+        base, tip = await asyncio.gather(fetching, fetch_base(repo, conversation.branch, patience))
+        checkout = await add_worktree(repo, conversation.folder, tip.commit, keep_branch=True)
+        behind = await put_on_existing_branch(checkout, tip.branch, tip.commit)
+        forked_at = await checkout.ask("merge-base", base.commit, "HEAD")
+        base = Base(base.branch, forked_at or tip.commit, tip.warning or behind)
+    else:
+        base = await fetching
+        checkout = await add_worktree(repo, conversation.folder, base.commit)
+        if conversation.branch:
+            await put_on_new_branch(checkout, conversation.branch)
     await store.run(
         update_conversation,
         conversation.id,

@@ -17,6 +17,8 @@ from core.worktrees.snapshots import Change
 
 WAKE = "wake"
 """Signalled with the id of a conversation that may have something to do."""
+TURN_STARTED = "turn started"
+"""Signalled with the `Turn`, before its folder and agent are ready."""
 TURN_ENDED = "turn ended"
 """Signalled with the ended `Turn`."""
 
@@ -143,7 +145,9 @@ def start_next_turn(db: Db, conversation_id: str, now: float) -> Turn | None:
     db.update("turns", turn.id, state="running", started_at=now)
     redraw(db, CardKey("queued", turn.id))
     update_conversation(db, conversation_id, state="running", updated_at=now)
-    return get_turn(db, turn.id)
+    started = get_turn(db, turn.id)
+    db.signal(TURN_STARTED, started)
+    return started
 
 
 def end_turn(db: Db, turn: Turn, ending: Ending, now: float) -> Turn | None:

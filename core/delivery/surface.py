@@ -76,6 +76,8 @@ class Channel:
     direct: bool = False
     outsiders: bool = False
     """Shared with another organisation."""
+    threads: bool = True
+    """Without them, it holds one current conversation."""
 
 
 class Platform(Protocol):

@@ -1,4 +1,4 @@
-"""Making a worktree on a new branch."""
+"""Making a worktree, on a new branch or on one that exists."""
 
 import asyncio
 import shutil
@@ -22,13 +22,24 @@ async def check_branch_name(repo: Checkout, name: str) -> None:
         )
 
 
+async def list_branches(repo: Checkout) -> list[str]:
+    """Local ones and the remotes', without the remote's name. The bot's own come last."""
+    listing = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)")
+    refs = (await repo.git(*listing, "refs/heads", "refs/remotes")).splitlines()
+    names = dict.fromkeys(
+        ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs
+    )
+    return sorted((name for name in names if name != "HEAD"), key=lambda n: n.startswith("agent/"))
+
+
+async def folder_on_branch(repo: Checkout, branch: str) -> str:
+    """Empty when it is checked out nowhere."""
+    return await repo.git("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+
+
 async def check_new_branch(repo: Checkout, name: str) -> None:
     await check_branch_name(repo, name)
-    local, remote = await asyncio.gather(
-        repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"),
-        repo.git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes"),
-    )
-    for taken in (*local.splitlines(), *remote.splitlines()):
+    for taken in await list_branches(repo):
         if f"{name}/".startswith(f"{taken}/") or taken.startswith(f"{name}/"):
             raise Refusal(
                 f"`{taken}` is already a branch of `{repo.folder.name}`, so nothing was started.",
@@ -36,7 +47,9 @@ async def check_new_branch(repo: Checkout, name: str) -> None:
             )
 
 
-async def add_worktree(repo: Checkout, folder: Path, commit: str) -> Checkout:
+async def add_worktree(
+    repo: Checkout, folder: Path, commit: str, *, keep_branch: bool = False
+) -> Checkout:
     """A detached checkout. What an interrupted attempt left in `folder` is cleared first."""
     async with repo_locks[repo.folder]:
         if folder.exists():
@@ -44,7 +57,7 @@ async def add_worktree(repo: Checkout, folder: Path, commit: str) -> Checkout:
                 await current_branch(Checkout(folder)) if (folder / ".git").exists() else None
             )
             await asyncio.to_thread(shutil.rmtree, folder)
-            if half_made:
+            if half_made and not keep_branch:
                 await repo.ask("update-ref", "-d", f"refs/heads/{half_made}", commit)
         add = ("worktree", "add", "--force", "--force", "--no-checkout", "--detach")
         await repo.git(*add, str(folder), commit)
@@ -57,3 +70,14 @@ async def add_worktree(repo: Checkout, folder: Path, commit: str) -> Checkout:
 async def put_on_new_branch(checkout: Checkout, branch: str) -> None:
     """The branch tracks nothing, so a bare `git push` cannot move its base."""
     await checkout.git("checkout", "--quiet", "--no-track", "-b", branch)
+
+
+async def put_on_existing_branch(checkout: Checkout, branch: str, commit: str) -> str:
+    """`commit` is its remote's tip, and is checked out. Returns a warning, or nothing."""
+    if await checkout.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}") is None:
+        await put_on_new_branch(checkout, branch)
+        return ""
+    await checkout.git("switch", "--quiet", "--no-guess", branch)
+    if await checkout.ask("merge", "--quiet", "--ff-only", commit) is None:
+        return f"`{branch}` and its remote have diverged. This is the local one."
+    return ""

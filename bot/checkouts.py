@@ -1,0 +1,192 @@
+"""Which folder and branch a new conversation gets: `branch= name= on= pr= in= worktree=`."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.app import App
+from bot.defaults import Defaults
+from bot.options import Unclear, pick
+from core.access.people import Person, Role, require_role
+from core.conversations.creating import Blueprint
+from core.conversations.records import Conversation
+from core.errors import Refusal
+from core.integrations.github import PullRequest, github_for
+from core.store import Db
+from core.worktrees.base import current_branch, fetch_base
+from core.worktrees.create import (
+    check_branch_name,
+    check_new_branch,
+    folder_on_branch,
+    list_branches,
+)
+from core.worktrees.git import Checkout, is_repository
+from core.worktrees.remotes import find_remote
+
+_PULL_REQUEST = re.compile(
+    r"(?:#|https?://[^/]+/(?P<repo>[^/]+/[^/]+)/pull/)?(?P<number>[0-9]{1,9})(?:[/#?]\S*)?"
+)
+_SWITCH = {"yes": "on", "true": "on", "no": "off", "false": "off"}
+_CLASHES = {
+    "in": ("repo", "branch", "name", "on", "pr", "worktree", "isolation", "image"),
+    "pr": ("branch", "name", "on"),
+    "on": ("name",),
+}
+
+
+def wants_worktree(typed: str) -> bool:
+    return pick("worktree", _SWITCH.get(typed.casefold(), typed), ("on", "off")) == "on"
+
+
+async def choose_checkout(
+    app: App, person: Person, plan: Blueprint, options: Mapping[str, str], usual: Defaults
+) -> Blueprint:
+    _check_clashes(options)
+    settings = app.config.repos[plan.repo]
+    checkout = Checkout(settings.path)
+    worktree = wants_worktree(options.get("worktree") or usual.of_channel("worktree") or "on")
+    if not is_repository(settings.path):
+        if named := [name for name in ("branch", "name", "on", "pr") if name in options]:
+            raise Refusal(
+                f"`{plan.repo}` is not a git repository, so it has no branches.",
+                fix=f"Leave out `{named[0]}=`.",
+            )
+        return await _without_worktree(app, plan)
+    if "pr" in options:
+        pull = await _fetch_pull_request(app, plan.repo, options["pr"])
+        options = {"branch": pull.base, "on": pull.branch}
+    if base := options.get("branch") or usual.of_channel("branch", plan.repo):
+        plan = replace(plan, base=await _fetch_branch(app, checkout, "branch", base))
+    elif worktree and (last := usual.last("branch", plan.repo)):
+        plan = replace(plan, base=last if last in await list_branches(checkout) else None)
+    if name := options.get("name"):
+        await check_new_branch(checkout, name)
+        plan = replace(plan, branch=name)
+    elif existing := options.get("on"):
+        branch = await _fetch_branch(app, checkout, "on", existing)
+        plan = replace(plan, branch=branch, carries_on=True)
+    if not worktree:
+        current = await current_branch(checkout)
+        if current == (plan.branch or plan.base or current):
+            _check_may_work_in_place(app, person, plan.repo)
+            return await _without_worktree(app, replace(plan, carries_on=False))
+        plan = replace(plan, warning="Another branch than the checked-out one needs a worktree.")
+    if plan.carries_on and plan.branch:
+        await _check_branch_is_free(app, checkout, plan.branch)
+    return plan
+
+
+async def fetch_host(app: App, person: Person, options: Mapping[str, str]) -> Conversation:
+    """The conversation that `in=` names, if this person may put an agent in its folder."""
+    host = await app.fetch_conversation(person, options["in"])
+    same_repo = options.get("repo", "").casefold() == host.repo.casefold()
+    _check_clashes({k: v for k, v in options.items() if k != "repo" or not same_repo})
+    # Whoever starts an agent approves its commands, so this is the right to answer there.
+    deciders = [host.owner, *host.repo_config(app.config).approvers]
+    if not person.is_admin and not person.is_among(deciders):
+        raise Refusal(
+            f"`in={host.id}` is for its owner, the repository's approvers and admins.",
+            fix=f"Ask {host.owner_name}, or reply in its thread.",
+        )
+    if host.worktree == "off" and host.git_dir:
+        _check_may_work_in_place(app, person, host.repo)
+    if host.worktree in ("planned", "released") or not host.furnished:
+        raise Refusal(
+            f"The worktree of `{host.id}` is not ready.",
+            fix="Try again once its agent is at work; a message in its thread brings that about.",
+        )
+    return host
+
+
+def share_checkout(host: Conversation, agent: str) -> Blueprint:
+    return Blueprint(
+        host.repo,
+        agent,
+        host.isolation,
+        worktree=host.worktree != "off",
+        image=host.image,
+        host=host,
+        warning=f"Conversation `{host.id}` works in this same folder.",
+    )
+
+
+def _check_clashes(options: Mapping[str, str]) -> None:
+    for option, others in _CLASHES.items():
+        if option in options and (clashing := [name for name in others if name in options]):
+            raise Refusal(
+                f"`{option}=` already settles what `{clashing[0]}=` would.",
+                fix="Leave out one of them.",
+            )
+
+
+def _check_may_work_in_place(app: App, person: Person, repo: str) -> None:
+    if not app.config.repos[repo].allow_worktree_off:
+        require_role(person, Role.ADMIN, "`worktree=off`")
+
+
+async def _without_worktree(app: App, plan: Blueprint) -> Blueprint:
+    other = await app.store.run(_latest_in, str(app.config.repos[plan.repo].path))
+    warning = f"Conversation `{other}` works in this same folder." if other else ""
+    return replace(plan, worktree=False, branch=None, warning=warning)
+
+
+async def _fetch_branch(app: App, checkout: Checkout, option: str, typed: str) -> str:
+    """The remote is asked only about a name that is not known here."""
+    await check_branch_name(checkout, typed)
+    known = await list_branches(checkout)
+    if typed in known:
+        return typed
+    with suppress(Refusal):
+        return (await fetch_base(checkout, typed, app.config.limits.fetch_seconds)).branch
+    try:
+        return pick(option, typed, known)
+    except Unclear:
+        why = f"`{typed}` is not a branch of `{checkout.folder.name}`."
+        raise Unclear(option, known, typed, why) from None
+
+
+async def _fetch_pull_request(app: App, repo: str, typed: str) -> PullRequest:
+    github, settings = app.config.github, app.config.repos[repo]
+    if not (asked := _PULL_REQUEST.fullmatch(typed.strip("<>"))):
+        raise Refusal(f"`pr={typed}` is not a pull request.", fix="Give its number or its link.")
+    remote = await find_remote(Checkout(settings.path), settings.base)
+    if remote is None or not remote.is_on(github.host):
+        raise Refusal(
+            f"`{repo}` has no remote on `{github.host}`, where `pr=` looks.",
+            fix="Name the pull request's branch with `on=`.",
+        )
+    if asked["repo"] and asked["repo"].casefold() != remote.path.casefold():
+        raise Refusal(
+            f"That pull request is of `{asked['repo']}`, and `{repo}` is `{remote.path}`.",
+            fix="Name the right repository with `repo=`.",
+        )
+    pull = await github_for(github).fetch_pull_request(remote.path, int(asked["number"]))
+    if pull.state != "open":
+        raise Refusal(
+            f"Pull request {pull.number} is {pull.state}.", fix="Leave out `pr=` for a new branch."
+        )
+    if pull.head_repo != pull.repo:
+        raise Refusal(
+            f"Pull request {pull.number} comes from a fork, whose code `setup` would run unread.",
+            fix="Push its commits to a branch of the repository, and name that with `on=`.",
+        )
+    return pull
+
+
+async def _check_branch_is_free(app: App, checkout: Checkout, branch: str) -> None:
+    if folder := await folder_on_branch(checkout, branch):
+        other = await app.store.run(_latest_in, folder)
+        raise Refusal(
+            f"`{branch}` is checked out in {f'conversation `{other}`' if other else f'`{folder}`'},"
+            " and git allows that in one place only.",
+            fix=f"Use `in={other}` to work there too."
+            if other
+            else f"Use `branch={branch}` for a new branch that starts from it.",
+        )
+
+
+def _latest_in(db: Db, folder: str) -> str | None:
+    sql = "SELECT id FROM listed_conversations WHERE folder = ? ORDER BY updated_at DESC LIMIT 1"
+    other: str | None = db.value(sql, folder)
+    return other

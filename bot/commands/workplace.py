@@ -1,0 +1,139 @@
+"""What the config gives each conversation: `copy`, `setup`, MCP servers and instructions."""
+
+import asyncio
+import re
+import shutil
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bot.app import App
+from bot.cards.words import duration
+from bot.feature import Feature
+from core.agents.traffic import Json
+from core.config import Config
+from core.config.repos import McpServer, Workplace
+from core.conversations.records import Conversation, update_conversation
+from core.conversations.turns import Turn
+from core.delivery.plain import shorten
+from core.errors import Refusal
+from core.processes.shell import run_shell
+from core.store import Db
+from core.worktrees.copying import copy_files, env_values, list_ignored
+from core.worktrees.git import Checkout
+
+if TYPE_CHECKING:
+    from core.agents.link import Link
+
+_SHOWN_CHARS = 20_000
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|\r(?=\n)")
+_SECRET_NAME = re.compile("auth|cookie|key|pass|secret|token", re.IGNORECASE)
+
+
+async def copy_ignored(app: App, conversation: Conversation) -> None:
+    settings = conversation.repo_config(app.config)
+    if settings.copy_files:
+        paths = await list_ignored(Checkout(settings.path), settings.copy_files)
+        # Masked before they are there to be printed.
+        values = await asyncio.to_thread(env_values, settings.path, paths)
+        await app.store.run(_keep_masked, values)
+        app.mask.add(values)
+        await asyncio.to_thread(copy_files, settings.path, conversation.folder, paths)
+
+
+def _keep_masked(db: Db, values: set[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO masked_values VALUES (?)", [(v,) for v in values])
+
+
+async def run_setup(app: App, conversation: Conversation) -> None:
+    config = app.config
+    workspace = replace(conversation.workspace(config), cwd=conversation.folder)
+    for command in conversation.repo_config(config).setup:
+        shown, output = shorten(command, 60), ""
+
+        async def keep(text: str) -> None:
+            nonlocal output
+            output = (output + text)[-2 * _SHOWN_CHARS :]
+
+        await app.store.run(update_conversation, conversation.id, activity=f"Setting up: {shown}")
+        try:
+            async with asyncio.timeout(config.limits.setup_seconds):
+                supervisor = app.engine.services.supervisor
+                result = await run_shell(supervisor, config, workspace, command, keep)
+            if not result.code:
+                continue
+            how = f"failed with exit code {result.code}"
+        except TimeoutError:
+            how = f"ran for {duration(config.limits.setup_seconds)} (`limits.setup_seconds`)"
+        raise Refusal(
+            f"The setup command `{shown}` {how}, so the agent was not started.",
+            fix="Your task is kept. Mend the cause, then retry.",
+            # Masked before the cut, which could halve a secret.
+            output=app.mask.text(_TERMINAL_CODES.sub("", output))[-_SHOWN_CHARS:].strip("\n"),
+        )
+
+
+async def check_project(app: App, conversation: Conversation) -> None:
+    if not (cwd := conversation.workspace(app.config).cwd).is_dir():
+        raise Refusal(
+            f"The folder of the project `{conversation.project}` is not on this branch: `{cwd}`.",
+            fix="Start from another `branch=`, or have an admin correct the project's `path`.",
+        )
+
+
+def _workplaces(config: Config, conversation: Conversation) -> list[Workplace]:
+    settings = conversation.repo_config(config)
+    project = settings.projects.get(conversation.project or "")
+    return [settings, project] if project else [settings]
+
+
+async def instructions(
+    app: App, conversation: Conversation, turn: Turn, link: "Link"
+) -> list[Json]:
+    """Once a session, so also to an agent that takes over."""
+    if conversation.session_id:
+        return []
+    texts = (place.instructions.strip() for place in _workplaces(app.config, conversation))
+    return [{"type": "text", "text": f"[Standing instructions]\n{text}"} for text in texts if text]
+
+
+async def mcp_servers(app: App, conversation: Conversation, link: "Link") -> list[Json]:
+    places = _workplaces(app.config, conversation)
+    servers = {name: server for place in places for name, server in place.mcp_servers.items()}
+    on_host = conversation.isolation != "container"
+    return [_describe(name, server, link, on_host) for name, server in servers.items()]
+
+
+def _describe(name: str, server: McpServer, link: "Link", on_host: bool) -> Json:
+    def pairs(values: dict[str, str]) -> list[Json]:
+        return [{"name": key, "value": value} for key, value in values.items()]
+
+    if not server.url:
+        program, *args = server.command
+        # ACP asks for an absolute path.
+        program = (on_host and "/" not in program and shutil.which(program)) or program
+        return {"name": name, "command": program, "args": args, "env": pairs(server.env)}
+    if not link.can("mcpCapabilities", "http"):
+        raise Refusal(
+            f"{link.agent.label} cannot use the remote MCP server `{name}`.",
+            fix="Switch with `!agent NAME`, or have an admin give that server a `command`.",
+        )
+    return {"type": "http", "name": name, "url": server.url, "headers": pairs(server.headers)}
+
+
+def _mcp_secrets(config: Config) -> list[str]:
+    places = [p for repo in config.repos.values() for p in (repo, *repo.projects.values())]
+    given = [server.env | server.headers for p in places for server in p.mcp_servers.values()]
+    secrets = (value for each in given for name, value in each.items() if _SECRET_NAME.search(name))
+    return [secret.removeprefix("Bearer ") for secret in secrets]
+
+
+async def start(app: App) -> None:
+    kept = await app.store.run(Db.all, "SELECT value FROM masked_values")
+    app.mask.add([*(row[0] for row in kept), *_mcp_secrets(app.config)])
+    app.hooks.furnish += [partial(step, app) for step in (copy_ignored, run_setup, check_project)]
+    app.hooks.mcp_servers.append(partial(mcp_servers, app))
+    app.hooks.context.insert(0, partial(instructions, app))
+
+
+FEATURE = Feature(start=start)

@@ -1,0 +1,28 @@
+"""A conversation's first prompt, saved and not yet run."""
+
+import json
+from dataclasses import asdict, replace
+
+from core.conversations.turns import Prompt, queue_turn
+from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
+from core.store import Db
+
+
+def save_draft(db: Db, conversation_id: str, prompt: Prompt) -> None:
+    stored = json.dumps(asdict(replace(prompt, source=None)))
+    db.insert("drafts", conversation_id=conversation_id, prompt=stored)
+    show_in_conversation(db, CardKey("draft", conversation_id), conversation_id)
+
+
+def get_draft(db: Db, conversation_id: str) -> Prompt | None:
+    stored = db.value("SELECT prompt FROM drafts WHERE conversation_id = ?", conversation_id)
+    return Prompt(**json.loads(stored)) if stored else None
+
+
+def start_draft(db: Db, conversation_id: str, now: float) -> bool:
+    """False when there is none."""
+    if prompt := get_draft(db, conversation_id):
+        db.change("DELETE FROM drafts WHERE conversation_id = ?", conversation_id)
+        redraw(db, CardKey("draft", conversation_id), Priority.ANSWER)
+        queue_turn(db, conversation_id, prompt, now, first=True)
+    return prompt is not None
