@@ -4,12 +4,14 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from core.access.people import Person
 from core.agents.catalog import Catalog
 from core.config import Config
 from core.conversations.engine import Engine
+from core.conversations.protocol_log import ProtocolLog
 from core.conversations.records import Conversation, find_conversation, no_such_conversation
 from core.conversations.services import Hooks
 from core.delivery.cards import Card
@@ -52,6 +54,10 @@ class App:
     @property
     def hooks(self) -> Hooks:
         return self.engine.services.hooks
+
+    @cached_property
+    def protocol_log(self) -> ProtocolLog:
+        return ProtocolLog(self.store, self.mask)
 
     async def fetch_conversation(self, person: Person, conversation_id: str) -> Conversation:
         """One that this person may not see is refused as if it did not exist."""

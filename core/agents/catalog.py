@@ -1,12 +1,14 @@
-"""The agents that can be started: those in the config, those on the PATH, and the demo."""
+"""The agents that can be started: in the config, installed, on the PATH, and the demo."""
 
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from core.agents.login import LoginShell
 from core.agents.profiles import PROFILES, Profile
+from core.agents.shelf import Install, Shelf
 from core.config import Config
 from core.config.agents import AgentConfig
 from core.errors import Refusal
@@ -23,6 +25,7 @@ class Agent:
     profile: Profile
     command: tuple[str, ...]
     settings: AgentConfig
+    install: Install | None = None
 
     @property
     def label(self) -> str:
@@ -35,42 +38,91 @@ class Agent:
 
 class Catalog:
     def __init__(self, config: Config) -> None:
+        self.shelf = Shelf(config.data_dir)
+        self.login = LoginShell()
+        self.faults: dict[str, str] = {}
+        """Why an agent last failed to start or to work, until it has done so again."""
         self._config = config
 
-    def names(self) -> list[str]:
+    def present(self) -> list[str]:
+        """Those that are disabled too."""
+        installed = [name for name, kept in self.shelf.agents.items() if kept.install]
         found = [name for name, profile in PROFILES.items() if shutil.which(profile.command[0])]
-        return list(dict.fromkeys([*self._config.agents, *found, DEMO]))
+        return list(dict.fromkeys([*self._config.agents, *installed, *found, DEMO]))
+
+    def names(self) -> list[str]:
+        return [name for name in self.present() if not self.shelf.get(name).disabled]
 
     def default_name(self) -> str:
-        return self._config.default_agent or self.names()[0]
+        return self._config.default_agent or next(iter(self.names()), DEMO)
+
+    def name_of(self, typed: str) -> str:
+        """An agent's name, from any spelling of it or from its id in the public registry."""
+        wanted = typed.casefold()
+        known = [*self._config.agents, *self.shelf.agents, *PROFILES, DEMO]
+        spelled = (name for name in known if name.casefold() == wanted)
+        listed = (name for name, profile in PROFILES.items() if profile.registry_id == wanted != "")
+        return typed if typed in known else next(spelled, None) or next(listed, typed)
 
     def get(self, name: str) -> Agent:
-        known = [*self._config.agents, *PROFILES, DEMO]
-        name = next((each for each in known if each.casefold() == name.casefold()), name)
-        settings = self._config.agents.get(name) or AgentConfig()
-        profile = self.profile_of(name)
+        agent = self.find(name)
+        if self.shelf.get(agent.name).disabled:
+            raise Refusal(
+                f"The agent `{agent.name}` is turned off.",
+                fix=f"Choose another, or have an admin send `!agents enable {agent.name}`.",
+            )
+        return agent
+
+    def find(self, name: str, install: Install | None = None) -> Agent:
+        """Even if it is disabled. `install` stands in for the version that is in use."""
+        name = self.name_of(name)
+        settings = self.settings_of(name)
+        install = None if settings.command else install or self.shelf.get(name).install
+        profile = self.profile_of(name, install)
+        if install:
+            program = self.shelf.installs / install.folder / install.program
+            return Agent(name, profile, (str(program), *install.args), settings, install)
         command = tuple(settings.command or profile.command)
         if not settings.command and not (command and shutil.which(command[0])):
             missing = f": `{command[0]}` is not on the daemon's PATH" if command else ""
+            others = ", ".join(f"`{each}`" for each in self.names() if each != name)
             raise Refusal(
                 f"There is no agent `{name}` here{missing}.",
-                fix=f"Choose one of {', '.join(f'`{each}`' for each in self.names())}, or have an"
-                f" admin install it or set `agents.{name}.command`.",
+                fix=f"Choose one of {others}, or have an admin send `!agents install {name}`"
+                f" or set `agents.{name}.command`.",
             )
         return Agent(name, profile, command, settings)
 
-    def profile_of(self, name: str) -> Profile:
+    def settings_of(self, name: str) -> AgentConfig:
+        """The config's, under what was applied from chat."""
+        applied = {k: v for k, v in vars(self.shelf.get(name).applied).items() if v is not None}
+        return (self._config.agents.get(name) or AgentConfig()).model_copy(update=applied)
+
+    def profile_of(self, name: str, install: Install | None = None) -> Profile:
         """By the program that the command names; else, as behind a wrapper, by the name."""
         settings = self._config.agents.get(name)
-        programs = {Path(word).name for word in settings.command or ()} if settings else set()
+        command = (settings and settings.command) or []
+        install = None if command else install or self.shelf.get(name).install
+        programs = {Path(word).name for word in ([install.program] if install else command)}
         by_program = (profile for profile in PROFILES.values() if profile.command[0] in programs)
-        return next(by_program, PROFILES.get(name) or (_DEMO if name == DEMO else Profile(name)))
+        known = next(by_program, PROFILES.get(name) or (_DEMO if name == DEMO else None))
+        profile = known or Profile(install.label if install else name)
+        return replace(profile, site=install.site) if install and not profile.site else profile
 
     def launch(self, agent: Agent, workspace: Workspace) -> Launch:
-        passed = agent.settings.pass_env
-        env = environment(self._config, agent.profile.variables if passed is None else passed)
-        env |= {**agent.settings.env, **agent.profile.asking_env}
-        return Launch(agent.label, agent.command, env, workspace, agent.profile.state, kind="agent")
+        passed, install = agent.settings.pass_env, agent.install
+        patterns = agent.profile.variables if passed is None else passed
+        env = environment(self._config, patterns, self.login.variables)
+        env |= {**(install.env if install else {}), **agent.settings.env}
+        return Launch(
+            agent.label,
+            agent.command,
+            env | dict(agent.profile.asking_env),
+            workspace,
+            agent.profile.state,
+            readable=(self.shelf.installs / install.folder,) if install else (),
+            kind="agent",
+        )
 
 
 def _merged(base: dict[str, Any], winner: dict[str, Any]) -> dict[str, Any]:

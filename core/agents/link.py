@@ -3,8 +3,9 @@
 import asyncio
 import json
 import logging
-from collections import defaultdict
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from acp import WIRE_VALIDATION_CONTEXT, RequestError, schema
@@ -13,7 +14,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from core import VERSION
 from core.agents.catalog import Agent
-from core.agents.traffic import AgentError, AgentLost, Ask, Json, Update
+from core.agents.traffic import NOT_SIGNED_IN, AgentError, AgentLost, Ask, Json, Update
 from core.processes.supervisor import Process
 from core.tasks import Tasks
 
@@ -23,6 +24,11 @@ Inbox = asyncio.Queue[Update | Ask | None]
 
 _LOG_TAIL = 2000
 _BACKLOG = 500
+_ABOUT_SIGN_IN = re.compile(r"api[ _-]?key|unauthori[sz]ed|authentication|not logged in", re.I)
+_DISMISSALS: dict[str, Json] = {
+    "session/request_permission": {"outcome": {"outcome": "cancelled"}},
+    "elicitation/create": {"action": "cancel"},
+}
 _ELICITATION: TypeAdapter[Any] = TypeAdapter(schema.CreateElicitationRequest)
 _CLIENT = {
     "protocolVersion": 1,
@@ -40,11 +46,22 @@ class Link:
         self.process = process
         self.greeting: Json = {}
         """The agent's answer to `initialize`."""
-        self.inboxes: defaultdict[str, Inbox] = defaultdict(asyncio.Queue)
-        """By session id. Updates can come before the response that names their session."""
+        self.inboxes: dict[str, Inbox] = {}
+        """By the id of an open session."""
         self.observers: list[Callable[[bool, Json], None]] = []
-        """Each is called with whether the message is outgoing, and the message."""
+        """Each is called with whether the message is outgoing, and the message.
+
+        What a process that is not shared writes to its log comes as `{"stderr": line}`.
+        """
         self.closed = False
+        self.shared = False
+        self.retired = False
+        """No further conversation may join it."""
+        self.users = 1
+        self._early: dict[str, dict[str, Update]] = {}
+        self._opening = 0
+        self._asks: dict[Ask, str] = {}
+        self._greeting = asyncio.Lock()
         self._log = b""
         self._fault = ""
         self._tasks = Tasks()
@@ -53,7 +70,10 @@ class Link:
         self._tasks.spawn(self._watch())
 
     async def initialize(self) -> None:
-        self.greeting = await self.request("initialize", _CLIENT, schema.InitializeResponse)
+        async with self._greeting:
+            self.greeting = self.greeting or await self.request(
+                "initialize", _CLIENT, schema.InitializeResponse
+            )
         if (spoken := self.greeting["protocolVersion"]) != 1:
             raise AgentError(
                 f"{self.agent.label} speaks version {spoken} of ACP, and Threadhand speaks 1.",
@@ -66,6 +86,51 @@ class Link:
         for key in path:
             found = found.get(key) if isinstance(found, dict) else None
         return found is not None and found is not False
+
+    @property
+    def version(self) -> str:
+        reported = (self.greeting.get("agentInfo") or {}).get("version", "")
+        return self.agent.install.version if self.agent.install else str(reported)[:40]
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        """Updates can come before the response that names their session. Keep those meanwhile."""
+        self._opening += 1
+        try:
+            yield
+        finally:
+            self._opening -= 1
+            if not self._opening:
+                self._early.clear()
+
+    def attach(self, session_id: str) -> Inbox:
+        if session_id in self.inboxes:
+            raise AgentError(
+                f"{self.agent.label} gave two conversations the same session.",
+                fix=f"An admin should send `!agents process {self.agent.name} per-session`.",
+            )
+        inbox = self.inboxes[session_id] = Inbox()
+        for update in self._early.pop(session_id, {}).values():
+            inbox.put_nowait(update)
+        if self.closed:
+            inbox.put_nowait(None)
+        return inbox
+
+    def detach(self, session_id: str) -> None:
+        self.dismiss_asks(session_id)
+        if (inbox := self.inboxes.pop(session_id, None)) and not self.closed:
+            inbox.put_nowait(None)
+
+    def dismiss_asks(self, session_id: str) -> None:
+        for ask, asking in self._asks.items():
+            if asking == session_id and not ask.answer.done():
+                ask.answer.set_result(_DISMISSALS[ask.method])
+
+    async def leave(self) -> None:
+        """The last to leave ends the process."""
+        self.users -= 1
+        if not self.users:
+            await self.end()
 
     async def request(
         self, method: str, params: Json, shape: type[BaseModel] | None = None
@@ -88,8 +153,9 @@ class Link:
             await self.process.end()
             code = await self.process.wait()
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
+            who = self.agent.label + ", whose process is shared," * self.shared
             raise AgentLost(
-                f"{self.agent.label} {self._fault or f'stopped unexpectedly ({how})'}.",
+                f"{who} {self._fault or f'stopped unexpectedly ({how})'}.",
                 fix="Its files are as it left them, and the next message starts it again.",
                 output=self.log_tail,
             ) from error
@@ -123,15 +189,23 @@ class Link:
 
     async def _keep_log(self) -> None:
         assert self.process.stderr
+        unfinished = b""
         while chunk := await self.process.stderr.read(2**16):
             self._log = (self._log + chunk)[-_LOG_TAIL:]
+            # Whole lines, so that no secret is cut in two.
+            lines, _, unfinished = (unfinished[: 2**16] + chunk).rpartition(b"\n")
+            for observer in self.observers if lines and not self.shared else ():
+                observer(False, {"stderr": lines.decode(errors="replace")})
 
     def _explain(self, error: RequestError) -> AgentError:
         label, detail = self.agent.label, json.dumps(error.data) if error.data else ""
         said = f"{error} {detail}".strip()[:_LOG_TAIL]
-        if error.code in (-32000, 401):
+        code = error.code
+        # OpenCode has no code for this, and passes on the model service's words.
+        if code in (-32000, 401) or (code == -32603 and _ABOUT_SIGN_IN.search(str(error))):
+            self.retired, code = True, -32000  # A fresh process picks up a new sign-in.
             site = f" ({self.agent.profile.site})" if self.agent.profile.site else ""
-            reason = f"{label} is not signed in."
+            reason = f"{label} {NOT_SIGNED_IN}."
             fix = f"An admin should sign it in on the daemon's machine{site}, then retry."
         elif error.code in (-32003, -32004, 429) or "rate_limit" in detail:
             reason = f"{label} is out of quota or overloaded."
@@ -139,7 +213,7 @@ class Link:
         else:
             reason = f"{label} answered with an error."
             fix = "If it is about a key or a quota, an admin should mend that. Then retry."
-        return AgentError(reason, fix=fix, output=said, code=error.code)
+        return AgentError(reason, fix=fix, output=said, code=code)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         """The SDK runs each message as a task, so queue it before the first await."""
@@ -149,8 +223,12 @@ class Link:
             except ValidationError:
                 log.warning("%s sent an update that is not valid ACP", self.agent.name)
                 return None
-            if note["sessionId"] in self.inboxes or len(self.inboxes) < _BACKLOG:
-                self.inboxes[note["sessionId"]].put_nowait(Update(note["update"]))
+            update = Update(note["update"])
+            if inbox := self.inboxes.get(note["sessionId"]):
+                inbox.put_nowait(update)
+            elif self._opening and len(self._early) < _BACKLOG:
+                # The last of each kind is enough: the rest is a replay, however long.
+                self._early.setdefault(note["sessionId"], {})[update.kind] = update
             return None
         if method == "session/request_permission":
             ask = Ask(
@@ -163,11 +241,16 @@ class Link:
             return None
         else:
             raise RequestError.method_not_found(method)
-        session_id = ask.params.get("sessionId") or next(iter(self.inboxes), "")
+        only_session = next(iter(self.inboxes)) if len(self.inboxes) == 1 else ""
+        session_id = ask.params.get("sessionId") or only_session
         if session_id not in self.inboxes:
             raise RequestError.invalid_params({"sessionId": session_id})
         self.inboxes[session_id].put_nowait(ask)
-        return await ask.answer
+        self._asks[ask] = session_id
+        try:
+            return await ask.answer
+        finally:
+            del self._asks[ask]
 
     async def send(self, message: Json) -> None:
         for observer in self.observers:

@@ -24,6 +24,11 @@ class Pool:
     def has_room(self) -> bool:
         return len(self._tenants) + len(self._waiting) < self._size
 
+    @property
+    def is_contended(self) -> bool:
+        """Whether work waits that no resting agent is making room for."""
+        return len(self._waiting) > len(self._leaving)
+
     async def enter(self, tenant: Tenant, on_position: Callable[[int], object]) -> None:
         """First come, first served. `on_position` hears the place in the queue as it changes."""
         admitted = asyncio.get_running_loop().create_future()
@@ -56,6 +61,8 @@ class Pool:
             self._leaving.add(tenant)
             tenant.ask_to_leave()
         for position, (tenant, (_, tell)) in enumerate(self._waiting.items(), start=1):
-            if position > len(self._leaving) and self._positions.get(tenant) != position:
+            told = self._positions.get(tenant)
+            # Far back it is told in steps of a tenth, or each start would redraw every header.
+            if position > len(self._leaving) and (not told or position <= told * 0.9):
                 self._positions[tenant] = position
                 tell(position)

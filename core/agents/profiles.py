@@ -18,6 +18,8 @@ class Profile:
     """What the public registry calls it, if not by its name here."""
     shares_well: bool = False
     """A further session in one process costs little, so sharing is recommended."""
+    moves: bool = False
+    """A session that is reloaded or forked in another folder is known to work there."""
     variables: tuple[str, ...] = ()
     """Patterns of the variables that it reads, passed on by default."""
     state: tuple[str, ...] = ()
@@ -41,6 +43,7 @@ PROFILES = {
         ("claude-agent-acp",),
         site="https://code.claude.com/docs",
         registry_id="claude-acp",
+        moves=True,
         variables=("ANTHROPIC_*", "CLAUDE_*"),
         state=(".claude", ".claude.json"),
         resume="claude --resume {id}",
@@ -61,6 +64,7 @@ PROFILES = {
         ("codex-acp",),
         site="https://developers.openai.com/codex",
         registry_id="codex-acp",
+        moves=True,
         shares_well=True,
         variables=("OPENAI_*", "CODEX_*"),
         state=(".codex",),

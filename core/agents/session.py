@@ -1,6 +1,7 @@
 """One ACP session: opened or reloaded, put in its asking mode, and prompted."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +10,11 @@ from acp import schema
 
 from core.agents.choices import Offer, match_value, read_offers
 from core.agents.link import Link
-from core.agents.traffic import AgentError, Json, ReloadFailed, Update
+from core.agents.traffic import AgentError, AgentLost, Json, ReloadFailed, Update
 from core.errors import Refusal
+from core.tasks import wait_for_event
 
+_CLOSE_SECONDS = 2
 _STEERING_SECONDS = 20
 
 
@@ -19,21 +22,39 @@ class Session:
     def __init__(self, link: Link, session_id: str, opened: Json) -> None:
         self.link = link
         self.id = session_id
-        self.inbox = link.inboxes[session_id]
+        self.inbox = link.attach(session_id)
         self.offers: dict[str, Offer] = read_offers(opened)
         self.prompted = False
         """Until it is, whatever the agent says is a replay of its history."""
+        self.on_close = contextlib.ExitStack()
+        self._closing = False
+        self._resting = asyncio.Event()
+        self._resting.set()
+
+    @property
+    def closed(self) -> bool:
+        return self._closing or self.link.closed
 
     @classmethod
     async def open(
         cls, link: Link, cwd: Path, mcp_servers: list[Json], saved_id: str | None
     ) -> "Session":
-        params: Json = {"cwd": str(cwd), "mcpServers": mcp_servers}
-        if meta := link.agent.meta:
-            params["_meta"] = meta
-        if saved_id is None:
+        params = _opening_params(link, cwd, mcp_servers)
+        with link.opening():
+            if saved_id is not None:
+                return cls(link, saved_id, await cls._reload(link, params, saved_id))
             opened = await link.request("session/new", params, schema.NewSessionResponse)
             return cls(link, opened["sessionId"], opened)
+
+    @classmethod
+    async def fork(cls, link: Link, cwd: Path, mcp_servers: list[Json], source: str) -> "Session":
+        params = _opening_params(link, cwd, mcp_servers) | {"sessionId": source}
+        with link.opening():
+            opened = await link.request("session/fork", params, schema.ForkSessionResponse)
+            return cls(link, opened["sessionId"], opened)
+
+    @staticmethod
+    async def _reload(link: Link, params: Json, saved_id: str) -> Json:
         resumes = link.can("sessionCapabilities", "resume")
         if not resumes and not link.can("loadSession"):
             raise ReloadFailed(
@@ -42,16 +63,15 @@ class Session:
             )
         try:
             method = "session/resume" if resumes else "session/load"
-            opened = await link.request(method, params | {"sessionId": saved_id})
+            return await link.request(method, params | {"sessionId": saved_id})
         except AgentError as error:
-            if error.code in (-32000, 401):
+            if error.code == -32000:
                 raise
             raise ReloadFailed(
                 f"{link.agent.label} could not reload this conversation.",
                 fix="Its history and your message are kept. Retry, or go on from a recap.",
                 output=error.output,
             ) from error
-        return cls(link, saved_id, opened)
 
     async def configure(self, choices: Mapping[str, str]) -> None:
         """Apply a conversation's choices over the defaults. A reload forgets them all."""
@@ -92,7 +112,19 @@ class Session:
         """Run a turn, and return why it stopped."""
         self.prompted = True
         params = {"sessionId": self.id, "prompt": blocks}
-        result = await self.link.request("session/prompt", params, schema.PromptResponse)
+        self._resting.clear()
+        try:
+            result = await self.link.request("session/prompt", params, schema.PromptResponse)
+        except AgentError:
+            if not self._closing:
+                raise
+        finally:
+            self._resting.set()
+        if self._closing:
+            raise AgentLost(
+                f"{self.link.agent.label} was ended during this turn.",
+                fix="Its files are as it left them, and the next message starts it again.",
+            )
         return str(result["stopReason"])
 
     async def steer(self, text: str) -> bool:
@@ -113,4 +145,30 @@ class Session:
         return result.get("outcome") != "promptRequired"
 
     async def cancel(self) -> None:
-        await self.link.notify("session/cancel", {"sessionId": self.id})
+        if not self._resting.is_set():
+            await self.link.notify("session/cancel", {"sessionId": self.id})
+
+    async def close(self) -> None:
+        """Also ends the process, unless others share it."""
+        if self._closing:
+            return
+        self._closing, link = True, self.link
+        try:
+            if link.users > 1 and not self._resting.is_set():
+                await self.cancel()
+                link.dismiss_asks(self.id)
+                if not await wait_for_event(self._resting, _CLOSE_SECONDS):
+                    await link.end()  # Nothing less will stop it. The others are told.
+            if self._resting.is_set() and link.can("sessionCapabilities", "close"):
+                with contextlib.suppress(AgentError, TimeoutError):
+                    async with asyncio.timeout(_CLOSE_SECONDS):
+                        await link.request("session/close", {"sessionId": self.id})
+        finally:
+            await link.leave()
+            link.detach(self.id)
+            self.on_close.close()
+
+
+def _opening_params(link: Link, cwd: Path, mcp_servers: list[Json]) -> Json:
+    meta = {"_meta": link.agent.meta} if link.agent.meta else {}
+    return {"cwd": str(cwd), "mcpServers": mcp_servers, **meta}

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from core.errors import Refusal
 
 Json = dict[str, Any]
+NOT_SIGNED_IN = "is not signed in"
 
 
 @dataclass(frozen=True)

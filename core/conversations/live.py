@@ -45,7 +45,7 @@ class LiveAgent:
 
     @property
     def is_gone(self) -> bool:
-        return self.session.link.closed
+        return self.session.closed
 
     async def catch_up(self) -> None:
         """Wait until all that the agent has sent so far is stored."""
@@ -60,7 +60,7 @@ class LiveAgent:
     async def end(self) -> None:
         """Its open requests stay open."""
         self.calls.clear()
-        await self.session.link.end()
+        await self.session.close()
         await asyncio.wait([self._listening])
         await self._tasks.close()
         await self._services.store.run(close_reply, self._conversation_id)

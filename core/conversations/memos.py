@@ -26,18 +26,24 @@ def drop_memos(db: Db, memo_ids: list[int]) -> None:
     db.executemany("DELETE FROM memos WHERE id = ?", [(memo_id,) for memo_id in memo_ids])
 
 
-def restart_from_recap(db: Db, conversation_id: str) -> None:
-    """Forget the agent's session, and brief the next one. Release the agent as well."""
+def recap_of(db: Db, conversation_id: str) -> str:
+    """Empty if the agent has said nothing yet."""
     turns = db.all(
         "SELECT id, author_name, text FROM turns WHERE conversation_id = ? AND state = 'ended'"
         " ORDER BY started_at DESC LIMIT ?",
         *(conversation_id, _RECAP_TURNS),
     )
-    lines = ["[You are taking over a conversation. Its files are in place. So far:]"]
+    lines = []
     for turn in reversed(turns):
         if said := said_in_turn(db, turn["id"]):
             lines.append(quoted(f"{turn['author_name']}: {turn['text'][:_RECAP_CHARS]}"))
             lines.append(quoted(f"The agent: {said[-_RECAP_CHARS:]}"))
-    if len(lines) > 1:
-        add_memo(db, conversation_id, "\n".join(lines))
+    return "\n".join(lines)
+
+
+def restart_from_recap(db: Db, conversation_id: str) -> None:
+    """Forget the agent's session, and brief the next one. Release the agent as well."""
+    if recap := recap_of(db, conversation_id):
+        lead = "[You are taking over a conversation. Its files are in place. So far:]"
+        add_memo(db, conversation_id, f"{lead}\n{recap}")
     db.update("conversations", conversation_id, session_id=None, session_cost=0)

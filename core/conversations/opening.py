@@ -1,15 +1,21 @@
-"""Starting a conversation's agent, with its session opened or reloaded."""
+"""Starting a conversation's agent, with its session opened, forked or reloaded."""
 
 import asyncio
+import contextlib
 import importlib
 import sys
 from typing import TYPE_CHECKING
 
-from core.agents.traffic import AgentLost, ReloadFailed
+from core.agents.catalog import Agent
+from core.agents.traffic import AgentError, AgentLost, ReloadFailed
+from core.conversations.forking import session_to_fork, settle_fork
 from core.conversations.records import Conversation
 from core.conversations.services import Services
+from core.errors import Refusal
+from core.processes.launch import Workspace
 
 if TYPE_CHECKING:
+    from core.agents.link import Link
     from core.agents.session import Session
 
 
@@ -19,34 +25,81 @@ async def load_protocol() -> None:
         await asyncio.to_thread(importlib.import_module, "core.agents.session")
 
 
-async def open_session(services: Services, conversation: Conversation) -> "Session":
+async def start_link(services: Services, agent: Agent, workspace: Workspace) -> "Link":
     await load_protocol()
     from core.agents.link import Link
+
+    await services.catalog.login.read()
+    launch = services.catalog.launch(agent, workspace)
+    line_limit = int(services.config.limits.protocol_line_mb * 2**20)
+    return Link(agent, await services.supervisor.start(launch, line_limit=line_limit))
+
+
+async def open_session(services: Services, conversation: Conversation) -> "Session":
+    catalog = services.catalog
+    await catalog.login.read()  # It may add to the PATH.
+    agent = catalog.get(conversation.agent)
+    try:
+        session = await _open_on(services, conversation, await _join(services, conversation, agent))
+    except Refusal as refusal:
+        if not isinstance(refusal, ReloadFailed):
+            catalog.faults[agent.name] = refusal.reason
+        raise
+    catalog.faults.pop(agent.name, None)
+    return session
+
+
+async def _join(services: Services, conversation: Conversation, agent: Agent) -> "Link":
+    if agent.settings.process != "shared" or conversation.isolation != "host":
+        return await start_link(services, agent, conversation.workspace(services.config))
+    # Not in a worktree, which could be removed under the others.
+    folder = services.config.worktree_root / ".shared"
+    await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
+    workspace = Workspace("", "host", folder, folder)
+    return await services.sharing.join(agent, lambda: start_link(services, agent, workspace))
+
+
+async def _open_on(services: Services, conversation: Conversation, link: "Link") -> "Session":
+    seconds = services.config.limits.start_seconds
+    async with contextlib.AsyncExitStack() as on_failure:
+        observing = on_failure.enter_context(contextlib.ExitStack())
+        on_failure.push_async_callback(link.leave)
+        others = len(link.observers)
+        for linked in services.hooks.linked:
+            linked(conversation, link)
+        for observer in link.observers[others:]:
+            observing.callback(link.observers.remove, observer)
+        try:
+            async with asyncio.timeout(seconds):
+                await link.initialize()
+                session = await _ask_for_session(services, conversation, link)
+        except TimeoutError:
+            link.retired = True
+            reloading = bool(link.greeting and conversation.session_id)
+            raise (ReloadFailed if reloading else AgentLost)(
+                f"{link.agent.label} did not {'reload this conversation' if reloading else 'start'}"
+                f" within {seconds:g} seconds.",
+                fix="Your message is kept. Retry; if it happens again, an admin should check that"
+                " the agent's command speaks ACP.",
+                output=link.log_tail,
+            ) from None
+        session.on_close.push(observing)
+        on_failure.pop_all()
+        return session
+
+
+async def _ask_for_session(
+    services: Services, conversation: Conversation, link: "Link"
+) -> "Session":
     from core.agents.session import Session
 
-    limits, hooks = services.config.limits, services.hooks
-    agent = services.catalog.get(conversation.agent)
-    workspace = conversation.workspace(services.config)
-    launch = services.catalog.launch(agent, workspace)
-    line_limit = int(limits.protocol_line_mb * 2**20)
-    link = Link(agent, await services.supervisor.start(launch, line_limit=line_limit))
-    try:
-        for linked in hooks.linked:
-            linked(conversation, link)
-        async with asyncio.timeout(limits.start_seconds):
-            await link.initialize()
-            servers = [s for hook in hooks.mcp_servers for s in await hook(conversation, link)]
-            return await Session.open(link, workspace.cwd, servers, conversation.session_id)
-    except TimeoutError:
-        await link.end()
-        reloading = bool(link.greeting and conversation.session_id)
-        raise (ReloadFailed if reloading else AgentLost)(
-            f"{agent.label} did not {'reload this conversation' if reloading else 'start'}"
-            f" within {limits.start_seconds:g} seconds.",
-            fix="Your message is kept. Retry; if it happens again, an admin should check that"
-            " the agent's command speaks ACP.",
-            output=link.log_tail,
-        ) from None
-    except BaseException:
-        await link.end()
-        raise
+    store, cwd = services.store, conversation.workspace(services.config).cwd
+    servers = [s for hook in services.hooks.mcp_servers for s in await hook(conversation, link)]
+    forks = link.can("sessionCapabilities", "fork") and link.agent.profile.moves
+    if forks and "fork" in conversation.extras:
+        with contextlib.suppress(AgentError):  # It still has the recap.
+            if source := await store.run(session_to_fork, conversation):
+                session = await Session.fork(link, cwd, servers, source)
+                await store.run(settle_fork, conversation, session.id)
+                return session
+    return await Session.open(link, cwd, servers, conversation.session_id)

@@ -18,7 +18,12 @@ class Seat:
         self.agent: LiveAgent | None = None
         self.working = False
         self.is_spare = False
+        self.is_pinned = False
         self.should_leave = False
+        self.agent_name = ""
+        """Of the agent that it has or is starting."""
+        self.is_outdated = False
+        """Its agent is to be replaced, once no turn needs it."""
         self.rested_at = time.monotonic()
         self._services = services
         self._conversation_id = conversation_id
@@ -30,8 +35,9 @@ class Seat:
         if self.agent is None:
             return (0, 0.0) if self._releasing.locked() else None
         if self.agent.calls:
-            return (3, self.agent.heard_at)
-        return None if self.working else (1 if self.is_spare else 2, self.rested_at)
+            return (3 + self.is_pinned, self.agent.heard_at)
+        rank = 1 if self.is_spare else 4 if self.is_pinned else 2
+        return None if self.working else (rank, self.rested_at)
 
     def ask_to_leave(self) -> None:
         self.should_leave = True
@@ -44,7 +50,10 @@ class Seat:
         ):
             await self.release()
         if self.agent is None:
+            async with self._releasing:  # The last agent still holds the slot while it ends.
+                pass
             await self._services.pool.enter(self, self._show_position)
+            self.agent_name, self.is_outdated = conversation.agent, False
             try:
                 await self._show(activity="Starting the agent")
                 session = await open_session(self._services, conversation)

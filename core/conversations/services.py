@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from core.agents.catalog import Catalog
 from core.agents.pool import Pool
+from core.agents.sharing import Sharing
 from core.agents.traffic import Json
 from core.config import Config
 from core.conversations.records import Conversation
@@ -28,7 +29,7 @@ class Hooks:
     admit: list[Callable[[Conversation, Turn], Awaitable[bool]]] = field(default_factory=list)
     """Before the agent is started. False, with a request opened, parks the turn unsent."""
     linked: list[Callable[[Conversation, "Link"], None]] = field(default_factory=list)
-    """An agent's process has started, and nothing has been said yet."""
+    """It has a process, perhaps a shared one. Observers added now go when its session does."""
     mcp_servers: list[Callable[[Conversation, "Link"], Awaitable[list[Json]]]] = field(
         default_factory=list
     )
@@ -49,3 +50,4 @@ class Services:
     supervisor: Supervisor
     pool: Pool
     hooks: Hooks
+    sharing: Sharing = field(default_factory=Sharing)

@@ -280,6 +280,10 @@ def answer(method, params):
             for old in session.history:
                 session.do_say(f"REPLAYED {old}")
             return session.options()
+        case "session/close":
+            SAVED.mkdir(exist_ok=True)
+            sessions.pop(session.id).file.with_suffix(".closed").touch()
+            return {}
         case "session/set_config_option":
             session.chosen[params["configId"]] = params["value"]
             return session.options()

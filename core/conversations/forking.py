@@ -1,0 +1,63 @@
+"""Branching a conversation: a copy of its files, and of its agent's session or a recap."""
+
+from core.conversations.git_access import git_access
+from core.conversations.memos import add_memo, recap_of
+from core.conversations.records import Conversation, find_conversation, patch_conversation
+from core.conversations.services import Services
+from core.conversations.turns import last_turn
+from core.store import Db
+from core.worktrees.snapshots import take_snapshot
+
+_LEAD = "[This conversation is a fork of another, with a copy of its files. Before the fork:]"
+
+
+async def fetch_files_to_copy(services: Services, source: Conversation) -> dict[str, str]:
+    async with git_access(services, source) as checkout:
+        head = await checkout.git("rev-parse", "HEAD")
+        return {"head": head, "tree": await take_snapshot(checkout)}
+
+
+def record_fork(db: Db, fork_id: str, source: Conversation, files: dict[str, str] | None) -> None:
+    turn = last_turn(db, source.id)
+    fork = {"of": source.id, "turn": turn.id if turn else 0}
+    patch_conversation(db, fork_id, "extras", fork=fork, fork_files=files)
+    if recap := recap_of(db, source.id):
+        add_memo(db, fork_id, f"{_LEAD}\n{recap}")
+
+
+async def copy_forked_files(services: Services, conversation: Conversation) -> None:
+    """Give a fork's new worktree its source's commits, and its uncommitted work as such."""
+    if not (files := conversation.extras.get("fork_files")):
+        return
+    async with git_access(services, conversation, writes=True) as checkout:
+        await checkout.git("reset", "--quiet", "--hard", files["head"])
+        await checkout.git("read-tree", "-u", "--reset", files["tree"])
+        await checkout.git("reset", "--quiet")
+
+    def copied(db: Db) -> None:
+        patch_conversation(db, conversation.id, "extras", fork_files=None)
+        if source := find_conversation(db, conversation.extras["fork"]["of"]):
+            db.update("conversations", conversation.id, base_commit=source.base_commit)
+
+    await services.store.run(copied)
+
+
+def session_to_fork(db: Db, conversation: Conversation) -> str | None:
+    """The source's session, while it is as it was at the fork and the fork has none."""
+    fork = conversation.extras["fork"]
+    source, turn = find_conversation(db, fork["of"]), last_turn(db, fork["of"])
+    sql = "SELECT 1 FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
+    untold = not conversation.session_id and db.value(sql, conversation.id, _LEAD)
+    unchanged = turn and (turn.id, turn.state) == (fork["turn"], "ended")
+    usable = untold and unchanged and source and source.agent == conversation.agent
+    return source.session_id if source and usable else None
+
+
+def settle_fork(db: Db, conversation: Conversation, session_id: str) -> None:
+    """The agent has the history itself, so it needs no recap: only word of the move."""
+    db.update("conversations", conversation.id, session_id=session_id)
+    db.change(
+        "UPDATE memos SET text = ? WHERE conversation_id = ? AND instr(text, ?) = 1",
+        f"[This conversation was forked. From now on, work in {conversation.folder}.]",
+        *(conversation.id, _LEAD),
+    )

@@ -1,0 +1,136 @@
+"""Agents' processes: shared or not, pinned, queued for, released, ended and accounted for."""
+
+import io
+import json
+import zipfile
+
+import psutil
+
+from tests.support.chat import eventually, everywhere
+from tests.support.daemon import SCRIPTED_AGENT
+
+CLOSES = {"loadSession": True, "sessionCapabilities": {"close": {}}}
+SAY_PID = "[[unasked printf p%sd-$PPID- i]]"
+
+
+def agents_of(daemon):
+    found = []
+    for process in daemon.agent_processes():
+        try:
+            if process.cmdline()[-1:] == SCRIPTED_AGENT[-1:]:
+                found.append(process)
+        except psutil.NoSuchProcess:
+            pass
+    return found
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+async def pid_said(thread, count=1):
+    said = await thread.wait_for("pid-", count=count)
+    return int(said.text.rpartition("pid-")[2].partition("-")[0])
+
+
+async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform, daemon):
+    daemon.script_agent(capabilities=CLOSES)
+    await daemon.start(limits={"live_agents": 1, "idle_seconds": 0.3})
+    mina = platform.person("mina")
+    first = await mina.mention(f"mode=plan First {SAY_PID} [[wait go]]")
+    quiet = psutil.Process(await pid_said(first))
+    second = await mina.mention("Second")
+    await second.wait_for("number 1 in line")
+    third = await mina.mention("Third")
+    await third.wait_for("number 2 in line")
+    assert is_alive(quiet), "A quiet turn was taken for an idle agent."
+
+    quiet.kill()
+    await first.wait_for("stopped unexpectedly (signal 9)", "Continue")
+    await third.wait_for("Completed")
+    started = daemon.query("SELECT text FROM turns JOIN replies ON turn_id = turns.id")
+    assert [row[0][:5] for row in started] == ["First", "Secon", "Third"]
+    assert not await first.find("In progress")
+
+    await eventually(lambda: not agents_of(daemon))
+    assert len(list(daemon.home.glob(".scripted/*.closed"))) == 2
+    await mina.reply(first, "[[recall]] [[settings]]")
+    back = await first.wait_for("Settings")
+    assert "Earlier: From mina:\nFirst" in back.text and '"mode": "plan"' in back.text
+
+    await mina.click(await first.wait_for("Repository"), "Pin")
+    await mina.private.wait_for("is pinned")
+    await daemon.kill_and_restart()
+    (warm,) = await eventually(lambda: agents_of(daemon))
+    await mina.reply(first, SAY_PID)
+    assert await pid_said(first, 2) == warm.pid
+    await mina.reply(second, "[[say A pin gives way to work.]]")
+    await second.wait_for("A pin gives way to work.")
+
+
+async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
+    daemon.script_agent(capabilities=CLOSES)
+    await daemon.start(agents={"scripted": {"process": "shared"}})
+    mina = platform.person("mina")
+    resting = await mina.mention(f"Resting {SAY_PID}")
+    working = await mina.mention(f"Working {SAY_PID} [[run touch mine.txt]] [[wait go]]")
+    leaving = await mina.mention(f"Leaving {SAY_PID} [[run touch theirs.txt]]")
+    (pid,) = {await pid_said(thread) for thread in (resting, working, leaving)}
+
+    await leaving.wait_for("touch theirs.txt", "Allow once")
+    await mina.click(await leaving.wait_for("Repository"), "End the agent")
+    await leaving.wait_for("Cancelled")
+    await eventually(lambda: list(daemon.home.glob(".scripted/*.closed")))
+    await mina.click(await working.wait_for("touch mine.txt", "Allow once"), "Allow once")
+    await working.wait_for("Ran it")
+    assert (await daemon.worktree_of(working) / "mine.txt").exists()
+
+    await mina.reply(resting, "!export protocol")
+    log = await resting.wait_for_file(f"protocol-{await daemon.id_of(resting)}.jsonl")
+    assert b"Resting" in log and b"end_turn" in log and b"mine.txt" not in log
+
+    psutil.Process(pid).kill()
+    await resting.wait_for("conversations share has ended")
+    await working.wait_for("whose process is shared, stopped unexpectedly", "Continue")
+    for thread, word in ((resting, "Resting"), (working, "Working"), (leaving, "Leaving")):
+        await mina.reply(thread, "[[recall]]")
+        await thread.wait_for(f"Earlier: From mina:\n{word}")
+    assert len(agents_of(daemon)) == 1
+
+
+@everywhere
+async def test_exports_hold_the_history_and_no_secret(platform, daemon):
+    token, key = "ghp_" + "a1B2" * 9, "a-key-of-no-known-shape"
+    own = {"env": {"MODEL_API_KEY": key}, "meta": {"auth": {"token": "meta-held-secret"}}}
+    await daemon.start(agents={"scripted": own})
+    mina = platform.person("mina")
+    (daemon.home / "halves").write_text(f"{token[:9]}\n{token[9:]}\n")
+    half = "[[unasked printf %s $(sed -n {}p ~/halves)]]".format
+    thread = await mina.mention(
+        f"Before the restart {half(1)} {half(2)} [[say  and ]] [[unasked env]] [[tools 2]]"
+        f" [[crash it leaked {token}]]"
+    )
+    await thread.wait_for("stopped unexpectedly")
+    conversation_id = await daemon.id_of(thread)
+    await mina.reply(thread, "!Export")
+    transcript = await thread.wait_for_file(f"transcript-{conversation_id}.md")
+    assert b"- Read file 2 (completed)" in transcript and b"MODEL_API_KEY=[hidden]" in transcript
+
+    await eventually(lambda: daemon.query("SELECT 1 FROM protocol_lines WHERE line LIKE '%leak%'"))
+    await daemon.kill_and_restart()
+    await mina.click(await thread.wait_for("Repository"), "Diagnostics")
+    packed = await thread.wait_for_file(f"diagnostics-{conversation_id}.zip")
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        files = {name.partition("-")[0]: archive.read(name).decode() for name in archive.namelist()}
+    lines = [json.loads(line) for line in files["protocol"].splitlines()]
+    assert {"initialize", "session/new", "session/prompt"} < {line.get("method") for line in lines}
+    assert "it leaked [hidden]" in [line.get("stderr") for line in lines]
+    assert "Before the restart" in files["transcript"]
+    assert "agent-client-protocol" in json.loads(files["versions.json"])
+    chat = platform.config().get(platform.name, {})
+    tokens = [value for name, value in chat.items() if name.endswith("token")]
+    for secret in (token[:9], token[9:], key, "meta-held-secret", *tokens):
+        assert secret not in "".join(files.values()) + transcript.decode()
