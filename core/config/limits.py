@@ -26,6 +26,8 @@ class LimitsConfig(Section):
     """How long a clean worktree may be idle before it is released. With 0 it never is."""
     setup_seconds: PositiveFloat = 1800
     """How long each `setup` command may run."""
+    check_seconds: PositiveFloat = 1800
+    """How long one of a repository's `checks` may run."""
     message_chars: PositiveInt = 200_000
     """The longest message."""
     attachment_mb: PositiveFloat = 20

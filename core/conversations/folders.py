@@ -1,6 +1,7 @@
 """Getting a conversation's folder ready for work."""
 
 import asyncio
+import weakref
 from pathlib import Path
 
 from core.conversations.records import Conversation, get_conversation, update_conversation
@@ -11,10 +12,16 @@ from core.worktrees.create import add_worktree, put_on_existing_branch, put_on_n
 from core.worktrees.git import Checkout, is_repository
 
 _making: dict[Path, asyncio.Task[None]] = {}
+_preparing: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
 async def prepare_folder(services: Services, conversation_id: str) -> Conversation:
     """Make, restore and furnish it as needed. It never falls back to the main checkout."""
+    async with _preparing.setdefault(conversation_id, asyncio.Lock()):  # A run may ask too.
+        return await _prepare(services, conversation_id)
+
+
+async def _prepare(services: Services, conversation_id: str) -> Conversation:
     store = services.store
     conversation = await store.run(get_conversation, conversation_id)
     folder = conversation.folder

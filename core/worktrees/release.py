@@ -51,8 +51,7 @@ class Contents:
         return hashlib.blake2s(ascii(self).encode(), digest_size=8).hexdigest()
 
 
-async def inspect_worktree(checkout: Checkout) -> Contents:
-    """Hold `files_lock`."""
+def check_nothing_unfinished(checkout: Checkout) -> None:
     assert checkout.git_dir
     for name, what in _UNFINISHED.items():
         if (checkout.git_dir / name).exists():
@@ -60,6 +59,11 @@ async def inspect_worktree(checkout: Checkout) -> Contents:
                 f"A {what} is in progress in the worktree, so it was left as it is.",
                 fix=f"Have the agent finish it, or run `!sh git {what} --abort`.",
             )
+
+
+async def inspect_worktree(checkout: Checkout) -> Contents:
+    """Hold `files_lock`."""
+    check_nothing_unfinished(checkout)
     files, env = await scan(checkout), own_index(checkout)
     others = ("ls-files", "-z", "--others", "--exclude-standard")
     head, branch, staged, ignored, unrecorded, entries = await asyncio.gather(
