@@ -62,8 +62,8 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
     server: Server[Any] = Server("threadhand", on_list_tools=list_tools, on_call_tool=call_tool)
     wire = cast(Any, Wire(reader, writer))
     with contextlib.closing(writer):
-        async with stdio_server(wire, wire) as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server(wire, wire) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 async def main() -> None:

@@ -7,6 +7,13 @@ from typing import Any
 
 MCP_SERVER = "threadhand"
 """The name under which agents know the bot's own tools."""
+CallShapes = tuple[Mapping[str, str], ...]
+"""Each has patterns, by a dotted path into a tool call, that all have to match."""
+ASK_PERSON_CALLS: CallShapes = (
+    {"kind": "other|", "title": rf"(mcp_+)?{MCP_SERVER}(_+|: |/|\.)ask_person"},
+)
+_READS = "reads files in its folder unasked"
+_LOOKS = "runs `ls`, `cat` and other commands that only read unasked"
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,29 @@ class Profile:
     asking_meta: Mapping[str, Any] = field(default_factory=dict)
     plan_option: str | None = None
     """The option that is set to `plan` for plan mode, where that is not a mode."""
+    submits_plans: bool = False
+    """Whether its plan mode has an approval step."""
+    plan_title: str | None = None
+    """The pattern of a plan request's title, where that only names the plan's file."""
+    plan_files: str = ""
+    """Where under HOME it writes its plans."""
+    reloads_elsewhere: bool = False
+    """Whether a session can go on in another folder."""
+    asks_questions: bool = False
+    """If not, it is given `ask_person`."""
+    harmless: CallShapes = ()
+    """Its calls of `ask_person` and of its own to-do list."""
+    obeyed: tuple[str, ...] = ()
+    """Patterns of files in a worktree that can stop it asking, and that it cannot ignore."""
+    instructions: tuple[str, ...] = ()
+    """Files that it would read by itself, were it not told to ignore the worktree's settings."""
+    unasked: Mapping[str, str] | None = None
+    """What it does without asking in its asking mode, by tool kind. None: unknown."""
+    details_follow: bool = False
+    """A call's input may come in an update just after the request for it."""
     command_in_title: bool = False
+    cwd_in_text: str | None = None
+    """The pattern by which a command's description begins with its folder."""
     noise: str | None = None
     """A pattern of reply text that is really a status line."""
 
@@ -48,7 +77,18 @@ PROFILES = {
         state=(".claude", ".claude.json"),
         resume="claude --resume {id}",
         asking_mode="default",
-        asking_env={"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"},
+        # Without the second, a `cd` would move all later commands, and no request would say so.
+        asking_env={
+            "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
+            "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
+        },
+        submits_plans=True,
+        plan_files=".claude/plans/*.md",
+        reloads_elsewhere=True,
+        asks_questions=True,
+        harmless=({"name": "TodoWrite|Task(Create|Get|List|Update)"},),
+        instructions=("CLAUDE.md", ".claude/CLAUDE.md"),
+        unasked={"read": _READS, "search": "searches there unasked", "execute": _LOOKS},
         # A worktree's own settings could stop it asking, and in plan mode a model would judge.
         asking_meta={
             "claudeCode": {
@@ -71,6 +111,18 @@ PROFILES = {
         resume="codex resume {id}",
         asking_mode="workspace-write",
         plan_option="collaboration_mode",
+        submits_plans=True,
+        reloads_elsewhere=True,
+        asks_questions=True,
+        obeyed=(".codex/rules/*.rules", ".codex/config.toml", ".codex/hooks.json"),
+        unasked={
+            "read": "reads any file unasked",
+            "search": "searches unasked",
+            "edit": "edits its folder and `/tmp` unasked",
+            "delete": "deletes there unasked",
+            "move": "moves files there unasked",
+            "execute": "asks only for commands that leave its own sandbox",
+        },
     ),
     "gemini": Profile(
         "Gemini",
@@ -80,7 +132,16 @@ PROFILES = {
         state=(".gemini",),
         resume="gemini --resume {id}",
         asking_mode="default",
+        # In a folder that it does not trust, it drops all MCP tools without a word.
+        asking_env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        obeyed=(".gemini/settings.json", ".gemini/policies/*", ".gemini/.env"),
+        submits_plans=True,
+        plan_title=r"Requesting plan approval for: (.+)",
+        plan_files=".gemini/tmp/*/plans/*.md",
+        harmless=({"toolCallId": rf"(mcp_{MCP_SERVER}_ask_person|write_todos)__.+"},),
+        unasked={"read": _READS, "search": "searches there unasked", "execute": _LOOKS},
         command_in_title=True,
+        cwd_in_text=r"\[(?:in|current working directory) (.+?)\](?= \(|$)",
         noise=r"\[MODE_UPDATE\] \w+",
     ),
     "opencode": Profile(
@@ -92,8 +153,13 @@ PROFILES = {
         state=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
         resume="opencode --session {id}",
         asking_mode="build",
+        harmless=({"kind": "other", "title": f"{MCP_SERVER}_ask_person|todowrite"},),
+        instructions=("AGENTS.md",),
+        unasked={},
+        details_follow=True,
         asking_env={
-            "OPENCODE_PERMISSION": json.dumps({"*": "ask"}),
+            # Leaving the folder is not asked on its own: the read, edit or command then is.
+            "OPENCODE_PERMISSION": json.dumps({"*": "ask", "external_directory": "allow"}),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
             # Asking for everything would turn plan mode's ban on edits into a question.
             "OPENCODE_CONFIG_CONTENT": json.dumps(

@@ -20,6 +20,8 @@ class AgentConfig(Section):
     """The mode that conversations start in. Left out, the one in which a person decides."""
     model: str | None = None
     """The model that conversations start with."""
+    always_options: bool = False
+    """Whether cards offer its "always" options, which it may save for all conversations."""
 
 
 class NamingConfig(Section):

@@ -1,14 +1,17 @@
 """A repository's written rules."""
 
+import re
+import shlex
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from core.config.fields import Section, Strings
 
 ToolKind = Literal[
     "read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode", "other"
 ]
+FILE_KINDS = ("read", "search", "edit", "delete", "move")
 
 
 class Rule(Section):
@@ -17,12 +20,45 @@ class Rule(Section):
     kind: ToolKind | None = None
     """The kind of tool call."""
     path: Strings = []
-    """Patterns of paths, from the worktree's root."""
+    """Patterns of paths, as in `.gitignore`; one that starts with `/` or `~` is absolute."""
     command: Strings = []
-    """Patterns of commands."""
+    """Patterns of single commands, such as `git log *`."""
+
+    @field_validator("path")
+    @classmethod
+    def _paths(cls, patterns: list[str]) -> list[str]:
+        patterns = [pattern.strip() for pattern in patterns]
+        for pattern in patterns:
+            if not pattern.strip("./") or re.search(r"^[!#]|[\\\n]|(^|/)\.\.(/|$)", pattern):
+                raise ValueError(
+                    f'{pattern!r} is not a pattern of paths. Write it like "src/**", ".env" or'
+                    ' "/usr/include/**", with no "..", no backslash and no leading "!" or "#"'
+                )
+        return patterns
+
+    @field_validator("command")
+    @classmethod
+    def _commands(cls, patterns: list[str]) -> list[str]:
+        straight = str.maketrans("“”‘’\u00a0", "\"\"'' ")
+        patterns = [pattern.translate(straight).strip() for pattern in patterns]
+        for pattern in patterns:
+            try:
+                words = shlex.split(pattern)
+            except ValueError:
+                raise ValueError(f"{pattern!r} has an open quote. Close it") from None
+            if not words or re.search(r"[;&|<>`\n]|\$\(", re.sub(r"'.*?'|\".*?\"", "", pattern)):
+                raise ValueError(
+                    f"{pattern!r} is not one command. Give each part a pattern of its own, such"
+                    ' as ["npm ci", "npm test *"]'
+                )
+        return patterns
 
     @model_validator(mode="after")
-    def _matches_something(self) -> Self:
+    def _can_match(self) -> Self:
         if not (self.kind or self.path or self.command):
             raise ValueError("The rule matches nothing. Give it a kind, a path or a command")
+        if self.command and (self.path or self.kind not in (None, "execute")):
+            raise ValueError("A rule with a command takes no path or other kind. Make two rules")
+        if self.path and self.kind not in (None, *FILE_KINDS):
+            raise ValueError(f"A path goes only with the kinds {', '.join(FILE_KINDS)}. Change one")
         return self

@@ -1,72 +1,156 @@
-"""An agent's requests: turned into rows, and answered from them.
-
-The live call is optional. Without one, an answer becomes the conversation's next prompt.
-"""
+"""An agent's requests: passed or refused by a rule, covered by a grant, or made into rows."""
 
 import time
 from dataclasses import asdict
+from fnmatch import fnmatchcase
+from os.path import realpath
+from pathlib import Path
 
+from core.access.audit import AuditEntry, add_audit_entry
 from core.agents.profiles import Profile
 from core.agents.traffic import Ask, Json
 from core.config import Config
-from core.conversations.memos import quoted
-from core.conversations.records import get_conversation
-from core.conversations.transcript import Scribe, close_reply
-from core.conversations.turns import Prompt, get_turn, queue_turn, running_turn
+from core.conversations.answered import is_yielding
+from core.conversations.plans import is_planning, plan_draft, plan_in
+from core.conversations.records import Conversation, get_conversation
+from core.conversations.transcript import Scribe, close_reply, said_in_turn
+from core.conversations.turns import Turn, last_turn, running_turn
 from core.delivery.plain import shorten
-from core.requests import approvals
-from core.requests.actions import read_action
-from core.requests.rows import get_request, mark_delivered, open_request, requests_in_state
+from core.errors import Refusal
+from core.requests.actions import ToolAction, is_harmless, read_action, whole_call
+from core.requests.grants import fingerprint_of, spend_grant
+from core.requests.questions import MOST_CHOICES, MOST_FIELDS, is_too_large
+from core.requests.responses import cancelled, once, response_to
+from core.requests.rows import Draft, open_request, requests_in_state
+from core.requests.rules import BUILT_IN, Verdict, judge, rules_of
 from core.store import Db
+
+MOST_OPEN = 50
+"""Requests in one conversation."""
 
 
 def take_ask(
     db: Db, config: Config, conversation_id: str, profile: Profile, ask: Ask
 ) -> int | Json:
     """Returns the id of the request that it opened, or the response when nobody need be asked."""
-    if ask.method == "elicitation/create":
-        return {"action": "decline"}
-    now = time.time()
+    now, turn = time.time(), running_turn(db, conversation_id)
+    conversation = get_conversation(db, conversation_id)
+    is_question = ask.method == "elicitation/create"
+    refused = cancelled("question" if is_question else "approval")
+    is_over = turn and (turn.state == "stopping" or is_yielding(turn))
+    if is_over or conversation.state == "spare":
+        return refused
+    scribe = Scribe(db, conversation_id, turn.id if turn else None)
+    try:
+        if is_question:
+            draft: Draft | Json = _question(ask.params)
+        else:
+            draft = _permission(db, config, conversation, profile, ask.params, scribe)
+        if not isinstance(draft, Draft):
+            return draft
+        draft.body["fingerprint"] = fingerprint_of(draft)
+        if earlier := spend_grant(db, conversation_id, draft, now):
+            return response_to(draft.kind, draft.body, earlier, repeated=True)
+        return put_to_people(db, conversation_id, draft, now)
+    except Refusal as refusal:
+        scribe.add_text("notice", f"A request of the agent's was turned down. {refusal.reason}\n")
+        return refused
+    finally:
+        scribe.finish()
+
+
+def put_to_people(db: Db, conversation_id: str, draft: Draft, now: float) -> int:
+    """Open a request, below all that the agent has said so far."""
+    if len(requests_in_state(db, conversation_id, "open")) >= MOST_OPEN:
+        raise Refusal(f"{MOST_OPEN} requests are open already.", fix="Wait for their answers.")
     turn = running_turn(db, conversation_id)
-    if turn and turn.state == "stopping":
-        return approvals.CANCELLED
-    turn_id = turn.id if turn else None
-    scribe = Scribe(db, conversation_id, turn_id)
-    call = scribe.put_tool_call(ask.params["toolCall"])
-    scribe.finish()
-    action = read_action(call, profile, get_conversation(db, conversation_id).workspace(config).cwd)
-    first = approvals.choices_for(ask.params["options"])[0]
-    if first.allows and approvals.spend_grant(db, conversation_id, action, now):
-        return approvals.response_for(first)
     close_reply(db, conversation_id)
-    body = {"action": asdict(action), "options": ask.params["options"]}
-    title = shorten(action.summary, 120)
-    return open_request(db, conversation_id, turn_id, "approval", title, body, now)
+    return open_request(db, conversation_id, turn.id if turn else None, draft, now)
 
 
-def take_responses(db: Db, request_ids: list[int]) -> dict[int, Json]:
-    """What to answer to those live calls whose requests have closed."""
-    responses = {}
-    for request_id in request_ids:
-        request = get_request(db, request_id)
-        if request is None or request.state == "withdrawn":
-            responses[request_id] = approvals.CANCELLED
-        elif mark_delivered(db, request_id):
-            responses[request_id] = approvals.response_for(approvals.chosen(request))
-    return responses
+def put_reply_as_plan(db: Db, config: Config, turn: Turn, profile: Profile, now: float) -> None:
+    """For an agent whose plan mode has no approval step, what it said is its plan."""
+    conversation, current = (
+        get_conversation(db, turn.conversation_id),
+        running_turn(db, turn.conversation_id),
+    )
+    if profile.submits_plans or not is_planning(config, conversation):
+        return
+    sql = (
+        "SELECT 1 FROM requests WHERE conversation_id = ? AND turn_id = ?"
+        " AND (kind = 'plan' OR state IN ('open', 'settled'))"
+    )
+    is_running = current and current.state == "running" and not is_yielding(current)
+    plan = said_in_turn(db, turn.id).strip()
+    if plan and is_running and not db.value(sql, conversation.id, turn.id):
+        put_to_people(db, conversation.id, plan_draft(config, conversation, profile, plan, []), now)
 
 
-def queue_late_answers(db: Db, conversation_id: str, live: list[int], now: float) -> None:
-    """Turn each answer that no call is waiting for into a prompt."""
-    for request in reversed(requests_in_state(db, conversation_id, "settled")):
-        if request.id in live or not request.answer or not mark_delivered(db, request.id):
-            continue
-        answer = request.answer
-        if approvals.chosen(request).allows:
-            action = approvals.action_of(request)
-            approvals.add_grant(db, conversation_id, action, answer.person, once=True)
-        text = approvals.late_answer_text(request)
-        if turn := get_turn(db, request.turn_id):
-            text += f"\nThen go on with the prompt that you were working on:\n{quoted(turn.text)}"
-        author = (turn.author, turn.author_name) if turn else (answer.person, answer.name)
-        queue_turn(db, conversation_id, Prompt(*author, text, "answer"), now, first=True)
+def question_draft(message: str, schema: Json) -> Draft:
+    if is_too_large(schema):
+        raise Refusal(f"A form may have {MOST_FIELDS} fields, with {MOST_CHOICES} choices each.")
+    return Draft("question", message, {"message": message, "schema": schema})
+
+
+def _question(params: Json) -> Draft:
+    if params["mode"] == "form":
+        return question_draft(params["message"], params["requestedSchema"])
+    if params["mode"] == "url":
+        return Draft("link", params["message"], {key: params[key] for key in ("message", "url")})
+    raise Refusal(f"Questions of the mode `{shorten(params['mode'], 40)}` are not supported.")
+
+
+def _permission(
+    db: Db,
+    config: Config,
+    conversation: Conversation,
+    profile: Profile,
+    params: Json,
+    scribe: Scribe,
+) -> Draft | Json:
+    options, asked = params["options"], params["toolCall"]
+    call = whole_call(scribe.put_tool_call({"toolCallId": asked["toolCallId"]}), asked)
+    scribe.put_tool_call(call)
+    can_allow = any(option["kind"] == "allow_once" for option in options)
+    if can_allow and (plan := plan_in(db, conversation.id, profile, call)):
+        return plan_draft(config, conversation, profile, plan, options)
+    action = read_action(call, profile, conversation.workspace(config).cwd)
+    if is_harmless(call, profile) or _is_plan_file(action, profile):
+        verdict = Verdict("allow", BUILT_IN)
+    else:
+        rules, planning = rules_of(config, conversation.repo), is_planning(config, conversation)
+        verdict = judge(rules, action, conversation.folder, planning=planning)
+    if verdict.action == "deny" or (verdict.action == "allow" and can_allow):
+        allowed = verdict.action == "allow"
+        decision = "Allowed" if allowed else "Denied"
+        entry = AuditEntry(time.time(), conversation.id, verdict.rule, decision, action.summary)
+        add_audit_entry(db, entry)
+        if not allowed:
+            what = shorten(action.summary, 200)
+            scribe.add_text("notice", f"The rule `{verdict.rule}` denied: {what}\n")
+        return once(options, allow=allowed)
+    settings = config.agents.get(conversation.agent)
+    body = {
+        "action": asdict(action),
+        "scope": action.scope,
+        "links": action.links,
+        "options": options,
+        "always": bool(settings and settings.always_options),
+        "rule": "" if verdict.action == "allow" else verdict.rule,
+        "askers": _askers(db, conversation) if verdict.action == "second_person" else [],
+    }
+    return Draft("approval", action.summary, body)
+
+
+def _askers(db: Db, conversation: Conversation) -> list[str]:
+    turn = last_turn(db, conversation.id)
+    return [turn.author, *turn.extras.get("askers", ())] if turn else [conversation.owner]
+
+
+def _is_plan_file(action: ToolAction, profile: Profile) -> bool:
+    pattern = f"{Path.home().resolve()}/{profile.plan_files}"
+    return (
+        bool(profile.plan_files)
+        and action.is_about_files
+        and all(fnmatchcase(realpath(path.replace("\0", "")), pattern) for path in action.paths)
+    )

@@ -7,7 +7,7 @@ import asyncio
 import logging
 import time
 
-from core.conversations.asking import queue_late_answers
+from core.conversations.answered import queue_late_answers
 from core.conversations.checkpoints import with_changes
 from core.conversations.folders import prepare_folder
 from core.conversations.live import LiveAgent

@@ -6,14 +6,16 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from core.agents.traffic import Ask, Update
-from core.conversations.asking import take_ask, take_responses
+from core.agents.traffic import Ask, Json, Update
+from core.conversations.answered import take_responses
+from core.conversations.asking import take_ask
 from core.conversations.services import Services
 from core.conversations.transcript import close_reply
 from core.conversations.updates import HISTORY_KINDS, record_updates
-from core.requests.rows import withdraw_request
+from core.requests.responses import cancelled
+from core.requests.rows import Kind, detach_requests, withdraw_request
 from core.store import Db
-from core.tasks import Tasks
+from core.tasks import Tasks, wait_for_event
 
 if TYPE_CHECKING:
     from core.agents.session import Session
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 3
 """Between turns nothing marks the end of a reply, so a pause this long does."""
+_DETAILS_SECONDS = 1.0
 
 
 class LiveAgent:
@@ -36,6 +39,9 @@ class LiveAgent:
         self.heard_at = time.monotonic()
         self.calls: dict[int, Ask] = {}
         """The calls that wait for a person, by request id."""
+        self.answers_under_way = 0
+        """Releasing the agent while there are any would lose them."""
+        self._started: dict[str, asyncio.Event] = {}
         self._services = services
         self._conversation_id = conversation_id
         self._on_change = on_change
@@ -54,8 +60,18 @@ class LiveAgent:
 
     def answer_calls(self) -> None:
         """Pass on the answers of requests that have closed."""
-        if self.calls:
+        if self.calls and not self.is_gone:
+            self.answers_under_way += 1
             self._tasks.spawn(self._answer_calls())
+
+    async def detach_questions(self) -> None:
+        """After a turn: hang up on the questions that it left. Their answers become prompts."""
+        asks = {key: ask for key, ask in self.calls.items() if _kind_of(ask) == "question"}
+        for request_id, ask in asks.items():
+            del self.calls[request_id]
+            _respond(ask, cancelled("question"))
+        if asks:
+            await self._services.store.run(detach_requests, list(asks))
 
     async def end(self) -> None:
         """Its open requests stay open."""
@@ -66,13 +82,15 @@ class LiveAgent:
         await self._services.store.run(close_reply, self._conversation_id)
 
     async def _answer_calls(self) -> None:
-        if self.is_gone:
-            return
-        responses = await self._services.store.run(take_responses, list(self.calls))
+        asks = dict(self.calls)
+        kinds = {request_id: _kind_of(ask) for request_id, ask in asks.items()}
+        try:
+            responses = await self._services.store.run(take_responses, kinds, time.time())
+        finally:
+            self.answers_under_way -= 1
         for request_id, response in responses.items():
-            ask = self.calls.pop(request_id, None)
-            if ask and not ask.answer.done():
-                ask.answer.set_result(response)
+            self.calls.pop(request_id, None)
+            _respond(asks[request_id], response)
         self.heard_at = time.monotonic()
         self._on_change()
 
@@ -115,20 +133,46 @@ class LiveAgent:
         got_somewhere = isinstance(ask, Ask) or any(u.kind in HISTORY_KINDS for u in updates)
         profile, turn_id = session.link.agent.profile, self.turn_id
 
-        def transaction(db: Db) -> object:
+        def transaction(db: Db) -> None:
             if got_somewhere and not self._saved:
                 db.update("conversations", self._conversation_id, session_id=session.id)
             record_updates(db, self._conversation_id, turn_id, profile, updates)
-            if isinstance(ask, Ask):
-                return take_ask(db, self._services.config, self._conversation_id, profile, ask)
-            return None
 
-        taken = await self._services.store.run(transaction)
+        await self._services.store.run(transaction)
         self._saved |= got_somewhere
-        if isinstance(ask, Ask) and isinstance(taken, int):
+        if profile.details_follow:
+            self._note_started(updates)
+        if isinstance(ask, Ask) and profile.details_follow and _kind_of(ask) == "approval":
+            self._tasks.spawn(self._take_once_detailed(ask))
+        elif isinstance(ask, Ask):
+            await self._take(ask)
+
+    def _note_started(self, updates: list[Update]) -> None:
+        for body in (update.body for update in updates if update.kind == "tool_call_update"):
+            self._started.setdefault(body["toolCallId"], asyncio.Event()).set()
+            if body.get("status") in ("completed", "failed"):
+                del self._started[body["toolCallId"]]
+
+    async def _take_once_detailed(self, ask: Ask) -> None:
+        started = self._started.setdefault(ask.params["toolCall"]["toolCallId"], asyncio.Event())
+        await wait_for_event(started, _DETAILS_SECONDS)
+        await self._take(ask)
+
+    async def _take(self, ask: Ask) -> None:
+        if ask.answer.done():
+            return
+        services, profile = self._services, self.session.link.agent.profile
+        try:
+            taken = await services.store.run(
+                take_ask, services.config, self._conversation_id, profile, ask
+            )
+        except Exception:
+            ask.answer.cancel()
+            raise
+        if isinstance(taken, int):
             self._await_person(taken, ask)
-        elif isinstance(ask, Ask) and isinstance(taken, dict) and not ask.answer.done():
-            ask.answer.set_result(taken)
+        else:
+            _respond(ask, taken)
 
     def _await_person(self, request_id: int, ask: Ask) -> None:
         def withdraw_if_retracted(answer: object) -> None:
@@ -139,3 +183,12 @@ class LiveAgent:
         self.calls[request_id] = ask
         ask.answer.add_done_callback(withdraw_if_retracted)
         self.answer_calls()  # A Stop may have come between the commit and now.
+
+
+def _kind_of(ask: Ask) -> Kind:
+    return "question" if ask.method == "elicitation/create" else "approval"
+
+
+def _respond(ask: Ask, response: Json) -> None:
+    if not ask.answer.done():
+        ask.answer.set_result(response)

@@ -4,11 +4,14 @@ import asyncio
 import time
 
 from core.agents.traffic import AgentError, AgentLost, Json, ReloadFailed
+from core.conversations.answered import is_yielding
+from core.conversations.asking import put_reply_as_plan
 from core.conversations.checkpoints import checkpoint_before
 from core.conversations.folders import prepare_folder
 from core.conversations.live import LiveAgent
 from core.conversations.memos import drop_memos, get_memos
-from core.conversations.records import Conversation
+from core.conversations.plans import move_to_worktree
+from core.conversations.records import Conversation, get_conversation
 from core.conversations.seat import Seat
 from core.conversations.services import Services
 from core.conversations.stopping import is_waiting_on_people
@@ -60,6 +63,8 @@ class Play:
 
     async def _work(self) -> Ending:
         services, store, turn = self._services, self._services.store, self.turn
+        if turn.extras.get("move"):
+            await self._move()
         conversation = await prepare_folder(services, turn.conversation_id)
         for admit in services.hooks.admit:
             if not await admit(conversation, turn):
@@ -78,9 +83,20 @@ class Play:
         finally:
             await agent.catch_up()
             spoke = await store.run(_note_what_was_heard, turn, list(memos))
-        if reason == "end_turn" and not spoke and not _is_agent_command(turn):
-            return Ending("failed", _NOTHING)
-        return Ending("done", _CUT_SHORT.get(reason, ""))
+        await agent.detach_questions()
+        if reason == "end_turn" and not _is_agent_command(turn):
+            if not spoke:
+                return Ending("failed", _NOTHING)
+            profile = agent.session.link.agent.profile
+            await store.run(put_reply_as_plan, services.config, turn, profile, time.time())
+        return await self._parked_or(Ending("done", _CUT_SHORT.get(reason, "")))
+
+    async def _move(self) -> None:
+        services = self._services
+        conversation = await services.store.run(get_conversation, self.turn.conversation_id)
+        await self._seat.release()
+        profile = services.catalog.profile_of(conversation.agent)
+        await services.store.run(move_to_worktree, services.config, conversation.id, profile)
 
     async def _compose(
         self, conversation: Conversation, agent: LiveAgent, memos: list[str]
@@ -99,7 +115,7 @@ class Play:
         """Returns when the work is done, or with the ending that something else has forced."""
         limits, store = self._services.config.limits, self._services.store
         look = min(_LOOK_SECONDS, limits.quiet_seconds, limits.waiting_seconds)
-        told_quiet_at = 0.0
+        told_quiet_at, told_to_yield = 0.0, False
         while not work.done():
             self._woken.clear()
             current = await store.run(get_turn, self.turn.id)
@@ -107,7 +123,11 @@ class Play:
                 return await self._stop(work)
             if agent := self._prompted:
                 quiet = time.monotonic() - agent.heard_at
-                if agent.calls and (self._seat.should_leave or quiet > limits.waiting_seconds):
+                if is_yielding(current) and not told_to_yield and not agent.calls:
+                    told_to_yield = True
+                    await agent.session.cancel()
+                waits = agent.calls and not agent.answers_under_way
+                if waits and (self._seat.should_leave or quiet > limits.waiting_seconds):
                     await self._seat.release()
                     return await self._parked_or(Ending("interrupted", "The agent was released."))
                 if (
@@ -146,8 +166,12 @@ class Play:
         return Ending("failed", str(refusal), refusal.output)
 
     async def _parked_or(self, ending: Ending) -> Ending:
-        waiting = await self._services.store.run(is_waiting_on_people, self.turn.conversation_id)
-        return Ending("waiting") if waiting else ending
+        def is_parked(db: Db) -> bool:
+            current = get_turn(db, self.turn.id)
+            yielded = bool(current and is_yielding(current))
+            return yielded or is_waiting_on_people(db, self.turn.conversation_id)
+
+        return Ending("waiting") if await self._services.store.run(is_parked) else ending
 
 
 def _is_agent_command(turn: Turn) -> bool:

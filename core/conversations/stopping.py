@@ -19,6 +19,7 @@ from core.conversations.turns import (
 )
 from core.delivery.showings import CardKey, Priority, redraw
 from core.errors import Refusal
+from core.requests.grants import drop_unspent_grants
 from core.requests.rows import is_blocked, requests_in_state, withdraw_request
 from core.store import Db
 
@@ -31,6 +32,7 @@ def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float)
         withdraw_request(db, request.id)
     for answer in answers:
         drop_queued_turn(db, answer.id)
+    drop_unspent_grants(db, conversation_id)
     detail = f"Stopped by {stopped_by}."
     if turn := running_turn(db, conversation_id):
         db.update("turns", turn.id, state="stopping", detail=detail)

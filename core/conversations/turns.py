@@ -10,7 +10,7 @@ from core.conversations.transcript import close_reply, fail_unfinished_tools
 from core.delivery.places import Place
 from core.delivery.showings import CardKey, Priority, redraw, show, show_in_conversation
 from core.delivery.threads import threads_of
-from core.requests.approvals import drop_unspent_grants
+from core.requests.grants import drop_unspent_grants
 from core.requests.rows import is_blocked
 from core.store import Db
 from core.worktrees.snapshots import Change

@@ -8,6 +8,7 @@ from core.delivery.cards import Action
 
 Values = Mapping[str, str | list[str]]
 """By field name: a list for `choices`, else a string. A field left blank is absent."""
+FieldKind = Literal["line", "text", "choice", "choices"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class FormField:
 
     name: str
     label: str
-    kind: Literal["line", "text", "choice", "choices"] = "line"
+    kind: FieldKind = "line"
     choices: tuple[Choice, ...] = ()
     required: bool = False
     default: str | tuple[str, ...] = ""

@@ -2,14 +2,21 @@
 
 import hashlib
 import json
+import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import unified_diff
+from os.path import expanduser, realpath
 from pathlib import Path
 from typing import Any
 
-from core.agents.profiles import Profile
+from core.agents.profiles import ASK_PERSON_CALLS, Profile
 from core.agents.traffic import Json
+
+_CONTEXT = 3
+_MOST_COMPARED = 4_000_000
+"""Old lines times new lines. Comparing is quadratic, so past this all of them are shown."""
+_PATH_KEYS = ("file_path", "filePath", "filepath", "path", "source", "destination")
 
 
 @dataclass(frozen=True)
@@ -17,32 +24,74 @@ class ToolAction:
     kind: str
     title: str
     cwd: str
-    command: str
-    paths: list[str]
-    diff: str
-    details: str
-    """The tool's whole input, where neither a command nor a diff says what it will do."""
+    command: str = ""
+    paths: list[str] = field(default_factory=list)
+    diff: str = ""
+    details: str = ""
+    """The tool's whole input, where neither a command nor a diff says all that it will do."""
+    reason: str = ""
+    """The agent's own words about it."""
 
     @property
     def summary(self) -> str:
-        return self.command or " ".join([self.title, *self.paths])
+        return self.command or " ".join(
+            [self.title, *(path for path in self.paths if path not in self.title)]
+        )
 
     @property
     def fingerprint(self) -> str:
         """The same only for the identical action."""
-        what = [self.command] if self.command else [self.paths, self.diff or self.title]
-        return _digest(self.kind, self.cwd, *what, self.details)
+        what = [self.command] if self.command else [self._real_paths, self.diff or self.title]
+        return digest(self.kind, realpath(self.cwd), *what, self.details)
+
+    @property
+    def is_about_files(self) -> bool:
+        return self.kind in ("read", "edit") and bool(self.paths)
 
     @property
     def scope(self) -> str:
         """The same for all that "Allow for this conversation" covers."""
-        if self.diff and not self.command:
-            return _digest("files", self.kind, self.paths)
-        return self.fingerprint
+        return digest(self.kind, self._real_paths) if self.is_about_files else self.fingerprint
+
+    @property
+    def links(self) -> dict[str, str]:
+        """Those of its paths that lead elsewhere than they say, and where to."""
+        return {p: real for p, real in zip(self.paths, self._real_paths, strict=True) if p != real}
+
+    @property
+    def _real_paths(self) -> list[str]:
+        return [realpath(expanduser(path.replace("\0", ""))) for path in self.paths]
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def whole_call(announced: Json, asked: Json) -> Json:
+    """A request is only an update. What it leaves empty, as OpenCode's do, is not taken back."""
+    call = announced | {key: value for key, value in asked.items() if value}
+    inputs = (announced.get("rawInput"), asked.get("rawInput"))
+    if isinstance(inputs[0], dict) and isinstance(inputs[1], dict):
+        call["rawInput"] = inputs[0] | inputs[1]
+    return call
+
+
+def is_harmless(call: Json, profile: Profile) -> bool:
+    """Whether it is `ask_person` or the agent's own to-do list."""
+
+    def value_at(path: str) -> str:
+        found: Any = call
+        for key in path.split("."):
+            found = found.get(key, "") if isinstance(found, dict) else ""
+        return str(found)
+
+    return any(
+        all(re.fullmatch(pattern, value_at(path)) for path, pattern in shape.items())
+        for shape in profile.harmless or ASK_PERSON_CALLS
+    )
 
 
 def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
-    """`call` is the permission request merged with the earlier updates of that tool call."""
     raw = call.get("rawInput")
     given = raw if isinstance(raw, dict) else {}
     kind, title = call.get("kind", "other"), call.get("title") or call.get("name") or "A tool call"
@@ -50,27 +99,55 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
     if isinstance(command, list):
         command = shlex.join(map(str, command))
     command = command if kind == "execute" and isinstance(command, str) else ""
-    diffs = [item for item in call.get("content", ()) if item["type"] == "diff"]
+    content = call.get("content", ())
+    diffs = [item for item in content if item["type"] == "diff"]
+    texts = (item["content"].get("text", "") for item in content if item["type"] == "content")
+    reason = "\n".join(filter(None, texts))
+    folder = given.get("workdir") or given.get("cwd") or ""
+    if command and profile.cwd_in_text and (found := re.match(profile.cwd_in_text, reason)):
+        folder, reason = found[1], reason[found.end() :]
     named = [item["path"] for item in (*call.get("locations", ()), *diffs)]
+    named += [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)]
+    if kind == "search":
+        pattern = str(given.get("pattern", ""))
+        named += [pattern] if re.search(r"^[/~]|\.\./", pattern) else [] if named else ["."]
+    diff = "".join(map(_patch, diffs))
+    is_told = command or (diff and not (given.get("replace_all") or given.get("replaceAll")))
+    details = json.dumps(raw, indent=2, ensure_ascii=False, sort_keys=True) if raw else ""
     return ToolAction(
         kind=kind,
         title=title,
-        cwd=str(cwd / str(given.get("cwd") or given.get("workdir") or "")),
+        cwd=str(cwd / str(folder).replace("\0", "") if command else cwd),
         command=command,
-        paths=sorted({str(cwd / path) for path in named}),
-        diff="".join(map(_patch, diffs)),
-        details=json.dumps(raw, indent=2, ensure_ascii=False, sort_keys=True)
-        if raw and not command and not diffs
-        else "",
+        paths=sorted({path if path[:1] == "~" else str(cwd / path) for path in named}),
+        diff=diff,
+        details="" if is_told else details,
+        reason=reason.strip(),
     )
 
 
+def _lines_alike(old: list[str], new: list[str]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
 def _patch(diff: Json) -> str:
-    old, new = (diff.get(side, "").splitlines(keepends=True) for side in ("oldText", "newText"))
-    lines = unified_diff(old, new, diff["path"] if old else "/dev/null", diff["path"])
+    old, new = (re.findall(r".*\n|.+", diff.get(side) or "") for side in ("oldText", "newText"))
+    names = (diff["path"] if old else "/dev/null", diff["path"])
+    skipped = max(0, _lines_alike(old, new) - _CONTEXT)
+    old, new = old[skipped:], new[skipped:]
+    if (same_end := _lines_alike(old[:_CONTEXT:-1], new[:_CONTEXT:-1]) - _CONTEXT) > 0:
+        old, new = old[:-same_end], new[:-same_end]
+    if len(old) * len(new) > _MOST_COMPARED:
+        lines = [f"--- {names[0]}\n", f"+++ {names[1]}\n", f"@@ -1,{len(old)} +1,{len(new)} @@\n"]
+        lines += [*(f"-{line}" for line in old), *(f"+{line}" for line in new)]
+    else:
+        lines = list(unified_diff(old, new, *names, n=_CONTEXT))
+    shifted = (
+        re.sub(r"(?<=[-+])\d+", lambda n: str(int(n[0]) + skipped), line)
+        if line.startswith("@@")
+        else line
+        for line in lines
+    )
     ending = "\n\\ No newline at end of file\n"
-    return "".join(line if line.endswith("\n") else line + ending for line in lines)
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+    return "".join(line if line.endswith("\n") else line + ending for line in shifted)

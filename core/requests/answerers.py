@@ -1,30 +1,57 @@
 """Who may answer a request."""
 
-from core.access.people import Person, Role, accounts_of, require_role
+from core.access.people import Person, Role, accounts_of, person_id_of, require_role
 from core.config import Config
 from core.errors import Refusal
 from core.requests.rows import Request
 from core.store import Db
 
 
-def _deciders(db: Db, config: Config, request: Request) -> list[str]:
-    row = db.one("SELECT owner, repo FROM conversations WHERE id = ?", request.conversation_id)
+def deciders_of(db: Db, config: Config, conversation_id: str) -> list[str]:
+    """The owner, then the approvers. Admins may decide too."""
+    row = db.one("SELECT owner, repo FROM conversations WHERE id = ?", conversation_id)
     assert row
     repo = config.repos.get(row["repo"])
     return [row["owner"], *(repo.approvers if repo else ())]
 
 
 def whom_to_notify(db: Db, config: Config, request: Request) -> tuple[str, ...]:
-    keys = (key for who in _deciders(db, config, request) for key in accounts_of(config, who))
-    return tuple(dict.fromkeys(keys))
+    """Keys of accounts and groups. Admins are troubled only when nobody else can answer."""
+    askers = {person_id_of(config, who) for who in request.body.get("askers", ())}
+    usual = [] if request.kind == "settings" else deciders_of(db, config, request.conversation_id)
+    for listed in (usual, config.access.admins):
+        keys = (key for who in listed for key in accounts_of(config, who))
+        if found := [key for key in keys if person_id_of(config, key) not in askers]:
+            return tuple(dict.fromkeys(found))
+    return ()
 
 
-def check_may_answer(db: Db, config: Config, request: Request, person: Person) -> None:
+def may_answer(db: Db, config: Config, request: Request, person: Person) -> bool:
+    """Whether this person could give any of its answers. Who may see it is another matter."""
+    try:
+        check_may_answer(db, config, request, person)
+    except Refusal:
+        return False
+    return True
+
+
+def check_may_answer(
+    db: Db, config: Config, request: Request, person: Person, *, agrees: bool = True
+) -> None:
+    """Saying no takes neither an admin nor a second person."""
     require_role(person, Role.MEMBER)
-    if not person.is_admin and not person.is_among(_deciders(db, config, request)):
+    if agrees and request.kind == "settings":
+        require_role(person, Role.ADMIN, "Trusting an agent's settings")
+    deciders = deciders_of(db, config, request.conversation_id)
+    if not person.is_admin and not person.is_among(deciders):
         raise Refusal(
             "Only this conversation's owner, the repository's approvers and admins can answer.",
             fix=f"An admin can add `{person.account.key}` to the repository's `approvers`.",
+        )
+    if agrees and person.is_among(request.body.get("askers", ())):
+        raise Refusal(
+            f"The rule `{request.body['rule']}` needs someone other than who asked.",
+            fix="Have one of the repository's approvers, or an admin, answer.",
         )
 
 

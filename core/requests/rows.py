@@ -1,16 +1,33 @@
 """A request is a row: open, then settled, then delivered; or withdrawn."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from sqlite3 import Row
 from typing import Any, Literal, Self
 
 from core.access.audit import AuditEntry, add_audit_entry
+from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, Priority, redraw, redraw_header, show_in_conversation
 from core.store import Db
 
 REQUEST_CLOSED = "request closed"
 """Signalled with a conversation's id when one of its requests is settled or withdrawn."""
+
+
+_UNSEEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060-\u2069\ud800-\udfff]|\r(?!\n)"
+)
+Kind = Literal["approval", "plan", "question", "link", "budget", "settings"]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A request that has not been opened, and may not need to be."""
+
+    kind: Kind
+    subject: str
+    body: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -19,6 +36,8 @@ class Answer:
     name: str
     choice: str
     label: str
+    """What was chosen or filled in, as people read it."""
+    agrees: bool
     note: str = ""
     values: dict[str, Any] = field(default_factory=dict)
 
@@ -28,12 +47,10 @@ class Request:
     id: int
     conversation_id: str
     turn_id: int | None
-    kind: str
+    kind: Kind
     title: str
     """One line, for lists and the audit."""
     body: dict[str, Any]
-    blocking: bool
-    """Whether queued messages wait for it."""
     state: Literal["open", "settled", "delivered", "withdrawn"]
     answer: Answer | None
     created_at: float
@@ -59,36 +76,44 @@ def requests_in_state(db: Db, conversation_id: str, state: str) -> list[Request]
     return [Request.from_row(row) for row in db.all(sql, conversation_id, state)]
 
 
+def open_requests(db: Db) -> list[Request]:
+    rows = db.all("SELECT * FROM requests WHERE state = 'open' ORDER BY created_at, id")
+    return [Request.from_row(row) for row in rows]
+
+
 def is_blocked(db: Db, conversation_id: str) -> bool:
-    sql = "SELECT 1 FROM requests WHERE conversation_id = ? AND state = 'open' AND blocking"
+    """Queued messages wait while any request is open."""
+    sql = "SELECT 1 FROM requests WHERE conversation_id = ? AND state = 'open'"
     return bool(db.value(sql, conversation_id))
 
 
 def open_request(
-    db: Db,
-    conversation_id: str,
-    turn_id: int | None,
-    kind: str,
-    title: str,
-    body: dict[str, Any],
-    now: float,
-    *,
-    blocking: bool = True,
+    db: Db, conversation_id: str, turn_id: int | None, draft: Draft, now: float
 ) -> int:
     request_id = db.insert(
         "requests",
         conversation_id=conversation_id,
         turn_id=turn_id,
-        kind=kind,
-        title=title,
-        body=json.dumps(body),
-        blocking=blocking,
+        kind=draft.kind,
+        title=shorten(visible(draft.subject[:1000]), 120) or draft.kind.capitalize(),
+        body=json.dumps(draft.body),
         created_at=now,
     )
     db.update("conversations", conversation_id, updated_at=now)
     show_in_conversation(db, CardKey("request", request_id), conversation_id, Priority.REQUEST)
     redraw_header(db, conversation_id)
     return request_id
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that could make a command look like another."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def detach_requests(db: Db, request_ids: list[int]) -> None:
+    """Their turn has ended of its own accord, so an answer has nothing to resume."""
+    sql = "UPDATE requests SET body = json_set(body, '$.detached', 1) WHERE id = ?"
+    db.executemany(sql, [(request_id,) for request_id in request_ids])
 
 
 def settle_request(db: Db, request: Request, answer: Answer, subject: str, now: float) -> bool:

@@ -1,6 +1,6 @@
 """A worktree is released and restored, and a conversation is deleted."""
 
-from tests.support.chat import eventually, everywhere
+from tests.support.chat import everywhere
 from tests.support.repos import commit_files, git
 
 

@@ -5,7 +5,6 @@ CREATE TABLE requests (
     kind TEXT NOT NULL,
     title TEXT NOT NULL,
     body TEXT NOT NULL,
-    blocking INTEGER NOT NULL DEFAULT 1,
     state TEXT NOT NULL DEFAULT 'open',
     answer TEXT,
     created_at REAL NOT NULL,
@@ -17,9 +16,9 @@ CREATE INDEX requests_by_state ON requests (state, created_at);
 CREATE TABLE grants (
     id INTEGER PRIMARY KEY,
     conversation_id TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    request_id INTEGER NOT NULL, -- Whose answer it repeats.
     fingerprint TEXT NOT NULL,
-    once INTEGER NOT NULL,
-    granted_by TEXT NOT NULL
+    once INTEGER NOT NULL
 );
 CREATE INDEX grants_by_conversation ON grants (conversation_id, fingerprint);
 

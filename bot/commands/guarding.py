@@ -1,0 +1,57 @@
+"""What is checked before each turn, and the instructions that an agent would otherwise miss."""
+
+import asyncio
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bot.app import App
+from bot.feature import Feature
+from core.agents.traffic import Json
+from core.conversations.gates import (
+    admit_by_budget,
+    admit_by_settings,
+    read_instructions,
+    read_settings_files,
+)
+from core.conversations.records import Conversation
+from core.conversations.turns import Turn
+
+if TYPE_CHECKING:
+    from core.agents.link import Link
+
+
+async def within_budget(app: App, conversation: Conversation, turn: Turn) -> bool:
+    limits = app.config.limits
+    if not (limits.conversation_budget or limits.daily_budget):
+        return True
+    return await app.store.run(admit_by_budget, app.config, turn, time.time())
+
+
+async def settings_are_trusted(app: App, conversation: Conversation, turn: Turn) -> bool:
+    profile = app.catalog.profile_of(conversation.agent)
+    if not profile.obeyed:
+        return True
+    workspace = conversation.workspace(app.config)
+    files = await asyncio.to_thread(read_settings_files, profile, workspace)
+    return not files or await app.store.run(
+        admit_by_settings, conversation, turn, files, time.time()
+    )
+
+
+async def instructions(
+    app: App, conversation: Conversation, turn: Turn, link: "Link"
+) -> list[Json]:
+    profile = link.agent.profile
+    if conversation.session_id or not profile.instructions:
+        return []
+    texts = await asyncio.to_thread(read_instructions, profile, conversation.workspace(app.config))
+    return [{"type": "text", "text": text} for text in texts]
+
+
+async def start(app: App) -> None:
+    app.hooks.admit += [partial(within_budget, app), partial(settings_are_trusted, app)]
+    app.hooks.context.append(partial(instructions, app))
+
+
+FEATURE = Feature(start=start)

@@ -1,0 +1,133 @@
+"""What holds a turn back before it is sent: a spent budget, or settings that need an admin."""
+
+import hashlib
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from core.access.people import accounts_of, get_account
+from core.agents.profiles import Profile
+from core.agents.traffic import Json
+from core.config import Config
+from core.conversations.records import Conversation, get_conversation, patch_conversation
+from core.conversations.turns import Ending, Turn, end_turn, get_turn, queued_turns
+from core.errors import Refusal
+from core.processes.launch import Workspace
+from core.requests.rows import Draft, Request, open_request
+from core.store import Db
+from core.store.settings import get_setting, set_setting
+
+_MOST_FILES = 50
+_MOST_BYTES = 2**20
+_INSTRUCTION_BYTES = 60_000
+
+
+def admit_by_budget(db: Db, config: Config, turn: Turn, now: float) -> bool:
+    conversation, limits = get_conversation(db, turn.conversation_id), config.limits
+    if step := limits.conversation_budget:
+        limit = max(step, conversation.extras.get("budget", 0))
+        if (spent := conversation.cost or 0) >= limit:
+            body = {"spent": spent, "limit": limit, "step": step}
+            return _hold(db, turn, Draft("budget", "The conversation's budget is spent", body), now)
+    if step := limits.daily_budget:
+        midnight = _last_midnight(db, config, turn.author, now)
+        day, raised = get_setting(db, turn.author, "budget", (None, 0))
+        limit = max(step, raised if day == midnight else 0)
+        sql = "SELECT total(cost) FROM turns WHERE author = ? AND started_at >= ? AND cost > 0"
+        if (spent := db.value(sql, turn.author, midnight)) >= limit:
+            body = {"spent": spent, "limit": limit, "step": step, "day": midnight}
+            title = f"{turn.author_name}'s budget for today is spent"
+            return _hold(db, turn, Draft("budget", title, body), now)
+    return True
+
+
+def _last_midnight(db: Db, config: Config, person_id: str, now: float) -> float:
+    named = config.people.get(person_id)
+    seen = (get_account(db, key).timezone for key in accounts_of(config, person_id))
+    zone = (named and named.timezone) or next(filter(None, seen), None)
+    local = datetime.fromtimestamp(now, ZoneInfo(zone) if zone else None)
+    return local.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+
+
+def read_settings_files(profile: Profile, workspace: Workspace) -> list[Json]:
+    """The files in the worktree that this agent obeys, and that could stop it asking."""
+    folder, paths = workspace.folder, _files_named(profile.obeyed, workspace)
+    if len(paths) > _MOST_FILES or any(path.stat().st_size > _MOST_BYTES for path in paths):
+        raise Refusal(
+            f"{profile.label}'s settings in this folder are too large to be checked.",
+            fix=f"Keep `{paths[0].relative_to(folder).parent}` to {_MOST_FILES} files of 1 MB.",
+        )
+    return [_describe(path, folder) for path in paths]
+
+
+def read_instructions(profile: Profile, workspace: Workspace) -> list[str]:
+    """Ignoring a worktree's settings makes some agents ignore these too, so they are sent."""
+    texts = []
+    for path in _files_named(profile.instructions, workspace):
+        if path.resolve().is_relative_to(workspace.folder.resolve()):
+            lead = f"[The repository's instructions for you, `{path.relative_to(workspace.folder)}`"
+            if path.stat().st_size > _INSTRUCTION_BYTES:
+                texts.append(f"{lead}, are long. Read them first.]")
+            else:
+                text = path.read_text(encoding="utf-8-sig", errors="replace")
+                texts.append(f"{lead}. Read any file that they name after an @.]\n{text}")
+    return texts
+
+
+def _files_named(patterns: tuple[str, ...], workspace: Workspace) -> list[Path]:
+    """From the agent's own folder up to the worktree's root."""
+    folder, cwd = workspace.folder, workspace.cwd
+    places = [place for place in (cwd, *cwd.parents) if place.is_relative_to(folder)]
+    found = (path for place in places for each in patterns for path in place.glob(each))
+    return sorted(path for path in found if path.is_file())
+
+
+def _describe(path: Path, folder: Path) -> Json:
+    data = path.read_bytes()
+    # A link may lead to the operator's own files, and variables are often keys.
+    private = path.name == ".env" or path.resolve() != folder.resolve() / path.relative_to(folder)
+    return {
+        "name": str(path.relative_to(folder)),
+        "digest": hashlib.sha256(data).hexdigest(),
+        "text": None if private else data.decode(errors="replace"),
+    }
+
+
+def admit_by_settings(
+    db: Db, conversation: Conversation, turn: Turn, files: list[Json], now: float
+) -> bool:
+    """An admin's word holds for that content, in all of the repository's conversations."""
+    new = [file for file in files if not get_setting(db, *_trust_key(conversation.repo, file))]
+    title = f"Settings that {conversation.agent} would obey"
+    return not new or _hold(db, turn, Draft("settings", title, {"files": new}), now)
+
+
+def _trust_key(repo: str, file: Json) -> tuple[str, str]:
+    return f"trusted in {repo}", f"{file['digest']} {file['name']}"
+
+
+def _hold(db: Db, turn: Turn, draft: Draft, now: float) -> bool:
+    current = get_turn(db, turn.id)
+    if current and current.state == "running":
+        open_request(db, turn.conversation_id, turn.id, draft, now)
+    return False
+
+
+def resume_gated_turn(db: Db, request: Request, now: float) -> None:
+    """Put the unsent turn back at the head of the queue, or end it."""
+    answer, body, turn = request.answer, request.body, get_turn(db, request.turn_id)
+    if answer is None or turn is None:
+        return
+    if not answer.agrees:
+        end_turn(db, turn, Ending("stopped", f"Stopped by {answer.name}."), now)
+        return
+    if request.kind == "settings":
+        repo = get_conversation(db, request.conversation_id).repo
+        for file in body["files"]:
+            set_setting(db, *_trust_key(repo, file), answer.person)
+    elif "day" in body:
+        set_setting(db, turn.author, "budget", (body["day"], body["spent"] + body["step"]))
+    else:
+        patch_conversation(db, turn.conversation_id, "extras", budget=body["spent"] + body["step"])
+    first = min((each.position for each in queued_turns(db, turn.conversation_id)), default=0) - 1
+    db.update("turns", turn.id, state="queued", outcome=None, ended_at=None, position=first)

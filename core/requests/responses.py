@@ -1,0 +1,58 @@
+"""An answer as the agent hears it: the response to its call, or the words of a prompt."""
+
+import json
+
+from core.agents.traffic import Json
+from core.requests.choices import SEPARATE_WORKTREE, action_of
+from core.requests.rows import Answer, Kind, Request
+
+
+def cancelled(kind: Kind) -> Json:
+    if kind in ("question", "link"):
+        return {"action": "cancel"}
+    return {"outcome": {"outcome": "cancelled"}}
+
+
+def once(options: list[Json], *, allow: bool) -> Json:
+    """The agent's own option for allowing or rejecting this one call."""
+    kind = "allow_once" if allow else "reject_once"
+    found = next((option for option in options if option["kind"] == kind), None)
+    return _selected(found) if found else cancelled("approval")
+
+
+def response_to(kind: Kind, body: Json, answer: Answer, *, repeated: bool = False) -> Json:
+    """`repeated`: the answer was given to an earlier call, whose options may have differed."""
+    if kind in ("question", "link"):
+        content = {"content": answer.values} if kind == "question" else {}
+        return {"action": "accept", **content} if answer.agrees else {"action": "decline"}
+    if answer.choice.isdecimal() and not repeated:
+        return _selected(body["options"][int(answer.choice)])
+    return once(body["options"], allow=answer.agrees and answer.choice != SEPARATE_WORKTREE.id)
+
+
+def _selected(option: Json) -> Json:
+    return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
+
+
+def answer_as_text(request: Request) -> str:
+    answer, body = request.answer, request.body
+    assert answer
+    who = answer.name
+    match request.kind:
+        case "approval":
+            verdict = "allowed it. It has not run: do exactly that now."
+            verdict = verdict if answer.agrees else "rejected it. Do not do it."
+            text = f"You asked permission for: {action_of(request).summary}\n{who} {verdict}"
+        case "plan" if not answer.agrees:
+            text = f"{who} has not approved your plan, and asks for changes."
+        case "plan":
+            moved = " You are now in a new worktree: work only in your present folder."
+            moved = moved if answer.choice == SEPARATE_WORKTREE.id else ""
+            text = f"{who} approved your plan.{moved} Implement it now:\n\n{body['plan']}"
+        case _:
+            said = "declined to answer." if not answer.note else "replied in words."
+            if answer.agrees:
+                values = json.dumps(answer.values, ensure_ascii=False)
+                said = f"answered: {answer.label}\n{values}" if answer.values else "agreed."
+            text = f"You asked: {body['message']}\n{who} {said}"
+    return f"{text}\n{who} says:\n{answer.note}" if answer.note else text
