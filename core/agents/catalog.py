@@ -119,7 +119,8 @@ class Catalog:
             agent.command,
             env | dict(agent.profile.asking_env),
             workspace,
-            agent.profile.state,
+            (*agent.profile.state, *agent.settings.state),
+            sign_in=agent.profile.sign_in,
             readable=(self.shelf.installs / install.folder,) if install else (),
             kind="agent",
         )

@@ -31,6 +31,8 @@ class Profile:
     """Patterns of the variables that it reads, passed on by default."""
     state: tuple[str, ...] = ()
     """Its files and folders under HOME."""
+    sign_in: tuple[str, ...] = ()
+    """Files there that hold only its sign-in, which an isolated agent may renew."""
     resume: str = ""
     """Resumes the session `{id}` in a terminal."""
     asking_mode: str | None = None
@@ -75,6 +77,7 @@ PROFILES = {
         moves=True,
         variables=("ANTHROPIC_*", "CLAUDE_*"),
         state=(".claude", ".claude.json"),
+        sign_in=(".claude/.credentials.json",),
         resume="claude --resume {id}",
         asking_mode="default",
         # Without the second, a `cd` would move all later commands, and no request would say so.
@@ -108,6 +111,7 @@ PROFILES = {
         shares_well=True,
         variables=("OPENAI_*", "CODEX_*"),
         state=(".codex",),
+        sign_in=(".codex/auth.json",),
         resume="codex resume {id}",
         asking_mode="workspace-write",
         plan_option="collaboration_mode",
@@ -130,6 +134,7 @@ PROFILES = {
         site="https://geminicli.com/docs",
         variables=("GEMINI_*", "GOOGLE_*"),
         state=(".gemini",),
+        sign_in=(".gemini/oauth_creds.json",),
         resume="gemini --resume {id}",
         asking_mode="default",
         # In a folder that it does not trust, it drops all MCP tools without a word.

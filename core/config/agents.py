@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from core.config.fields import CommandLine, Name, Section
+from core.config.fields import CommandLine, Name, Section, UnderHome
 
 
 class AgentConfig(Section):
@@ -12,6 +12,8 @@ class AgentConfig(Section):
     """Variables to set for it."""
     pass_env: list[str] | None = None
     """Variables of the daemon that reach it; `*` is a wildcard. Left out, its known ones."""
+    state: list[UnderHome] = []
+    """Its files and folders under HOME, where they are not known. Isolation brings them in."""
     meta: dict[str, Any] = {}
     """Sent as `_meta` when a session is made."""
     process: Literal["per-session", "shared"] | None = None

@@ -54,6 +54,14 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _under_home(text: str) -> str:
+    path = Path(text.strip().removeprefix("~/"))
+    if path.is_absolute() or not path.parts or {"..", "~"} & set(path.parts):
+        raise ValueError(f'{text!r} is not a path under HOME. Write it like ".config/my-agent"')
+    return str(path)
+
+
+UnderHome = Annotated[str, AfterValidator(_under_home)]
 AnyPath = Annotated[Path, AfterValidator(_absolute)]
 Folder = Annotated[AnyPath, AfterValidator(_existing)]
 Name = Annotated[str, _matching(r"\w[\w.-]{0,39}", '"my-name": letters, digits, - and _')]

@@ -17,6 +17,8 @@ from core.processes.launch import Workspace
 from core.store import Db
 from core.worktrees.git import Checkout
 
+DELETED = "conversation_deleted"
+"""Signalled with its id."""
 State = Literal["spare", "ready", "running", "completed", "failed", "cancelled"]
 Status = Literal[State, "approval", "question"]
 STATUS_LABELS: dict[Status, str] = {

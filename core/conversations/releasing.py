@@ -13,6 +13,7 @@ from core.conversations.checkpoints import drop_checkpoints
 from core.conversations.engine import Engine
 from core.conversations.git_access import git_access
 from core.conversations.records import (
+    DELETED,
     Conversation,
     find_conversation,
     get_conversation,
@@ -263,6 +264,7 @@ def _delete_rows(db: Db, conversation_id: str) -> None:
     for table in ("notices", "threads"):
         db.change(f"DELETE FROM {table} WHERE conversation_id = ?", conversation_id)
     db.change("DELETE FROM conversations WHERE id = ?", conversation_id)
+    db.signal(DELETED, conversation_id)
 
 
 async def discard_conversation(engine: Engine, conversation_id: str) -> None:

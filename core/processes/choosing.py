@@ -1,16 +1,60 @@
 """Which isolation a new conversation gets."""
 
+from typing import get_args
+
 from core.config import Config
 from core.config.isolation import Level
 from core.errors import Refusal
+from core.processes.container import Container
+from core.processes.launch import Host, Isolation
+from core.processes.sandbox import Sandbox
+
+LEVELS: tuple[Level, ...] = get_args(Level)
+
+
+def make_isolations(config: Config) -> dict[Level, Isolation]:
+    return {"host": Host(), "sandbox": Sandbox(config), "container": Container(config)}
+
+
+def allowed_levels(config: Config) -> tuple[Level, ...]:
+    return LEVELS[LEVELS.index(config.default_isolation) :]
+
+
+def default_image(config: Config, level: Level) -> str | None:
+    return next(iter(config.container.images), None) if level == "container" else None
 
 
 async def choose_isolation(
     config: Config, level: str | None, image: str | None
 ) -> tuple[Level, str | None]:
-    """From `isolation=` and `image=` as they were typed."""
-    if image or (level and level.lower() != "host"):
+    """From `isolation=` and `image=` as they were typed. Start-up has checked the default."""
+    default, allowed = config.default_isolation, allowed_levels(config)
+    typed = level.lower() if level else "container" if image else default
+    chosen = next((each for each in allowed if each == typed), None)
+    if not chosen:
+        why = f"is weaker than `{default}`, the least" if typed in LEVELS else "is not a level"
         raise Refusal(
-            "Agents can only run on the host.", fix="Leave out `isolation=` and `image=`."
+            f"`isolation={level}` {why} here, so nothing was started.",
+            fix=f"Choose from {_listed(allowed)}.",
         )
-    return config.default_isolation, None
+    if image and chosen != "container":
+        raise Refusal("`image=` needs `isolation=container`.", fix="Leave out one of the two.")
+    image = _allowed_image(config, image) if image else default_image(config, chosen)
+    if (chosen, image) != (default, default_image(config, default)):
+        await make_isolations(config)[chosen].check(image)
+    return chosen, image
+
+
+def _allowed_image(config: Config, typed: str) -> str:
+    images = config.container.images
+    if found := [image for image in images if image.casefold() == typed.casefold()]:
+        return typed if typed in found else found[0]
+    choose = f"Choose from {_listed(tuple(images))}, or have" if images else "Have"
+    raise Refusal(
+        f"`{typed}` is not one of the allowed images, so nothing was started.",
+        fix=f"{choose} an admin add it to `container.images`.",
+    )
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

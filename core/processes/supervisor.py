@@ -1,22 +1,19 @@
-"""Running launches.
-
-Each process carries a mark in its environment, which its descendants inherit. That finds them
-after they change session or lose their parent, and after the daemon itself was killed, and it never
-matches an unrelated process that reused an id.
-"""
+"""Running launches, each under its isolation, and ending them with all their descendants."""
 
 import asyncio
 import contextlib
-import hashlib
 import secrets
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 import psutil
 
 from core.config import Config
 from core.errors import Refusal
-from core.processes.launch import Host, Isolation, Launch
+from core.processes.choosing import make_isolations
+from core.processes.descendants import Census, Lineage, take_census
+from core.processes.launch import Launch, Workspace, mark_variable
 
 _POLITE_SECONDS = 1.0
 
@@ -27,6 +24,7 @@ class Process:
         self.mark = mark
         self.started_at = time.time()
         self._owner = owner
+        self._lineage = Lineage(owner.variable, mark, owner.census)
         self._ending: asyncio.Task[None] | None = None
 
     async def spawn(self, wrapped: Launch, line_limit: int, merge_output: bool) -> None:
@@ -55,43 +53,54 @@ class Process:
         await self._exited.wait()
         return self._transport.get_returncode() or 0
 
+    def family(self, census: Census) -> set[psutil.Process]:
+        """Itself and its descendants; of a container, only the engine's client. This blocks."""
+        return self._lineage.find(census, self._leaders())
+
+    def _leaders(self) -> list[int]:
+        """Its id names its session even after it has gone, unless a stranger now has that id."""
+        return [] if self._exited.is_set() and psutil.pid_exists(self.pid) else [self.pid]
+
     async def end(self) -> None:
         """Close its input, which is how agents like to be stopped; then kill whatever is left."""
         self._ending = self._ending or asyncio.create_task(self._end())
         await asyncio.shield(self._ending)
 
     async def _end(self) -> None:
-        family = [] if self._exited.is_set() else await asyncio.to_thread(_family_of, self.pid)
-        self.stdin.close()
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.wait(), _POLITE_SECONDS)
-        await asyncio.to_thread(_kill_marked, self._owner.variable, self.mark, family)
+        owner, family = self._owner, set()
+        if not self._exited.is_set() and not self.stdin.is_closing():
+            # A child that cleared its environment is only known while its parent lives.
+            family = await asyncio.to_thread(lambda: self.family(take_census()))
+            self.stdin.close()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.wait(), _POLITE_SECONDS)
+        owner.census = await asyncio.to_thread(self._lineage.kill, family, self._leaders())
         await self.wait()
+        await owner.isolations[self.launch.workspace.isolation].end(self.mark)
         self._transport.close()
-        self._owner.running.discard(self)
+        owner.running.discard(self)
 
 
 class Supervisor:
     def __init__(self, config: Config) -> None:
-        folder = hashlib.blake2s(bytes(config.data_dir), digest_size=6).hexdigest()
-        self.variable = f"THREADHAND_MARK_{folder}"
+        self.variable = mark_variable(config)
         self.running: set[Process] = set()
-        self._isolations: dict[str, Isolation] = {"host": Host()}
-        if config.default_isolation not in self._isolations:
-            raise Refusal(
-                "Agents can only run directly on this machine, where anyone who can message the"
-                " bot can have code run with your user's rights.",
-                fix='To accept that, put `isolation = "host"` at the top of the config.',
-            )
+        self.isolations = make_isolations(config)
+        self.census: Census = frozenset()
+        """The machine's processes at the last look. None can descend from a later launch."""
+        self.before_isolating: list[Callable[[Workspace], Awaitable[None]]] = []
+        self._elders: Census = frozenset()
 
     async def start(
         self, launch: Launch, *, line_limit: int = 2**16, merge_output: bool = False
     ) -> Process:
-        process = Process(self, launch, secrets.token_hex(6))
-        port = {"PORT": str(launch.workspace.port)} if launch.workspace.port else {}
+        process, workspace = Process(self, launch, secrets.token_hex(6)), launch.workspace
+        port = {"PORT": str(workspace.port)} if workspace.port else {}
         marked = replace(launch, env={**port, **launch.env, self.variable: process.mark})
-        wrapped = await self._isolations[launch.workspace.isolation].wrap(marked)
         try:
+            for prepare in self.before_isolating if workspace.isolation != "host" else ():
+                await prepare(workspace)
+            wrapped = await self.isolations[workspace.isolation].wrap(marked, process.mark)
             await process.spawn(wrapped, line_limit, merge_output)
         except OSError as error:
             raise Refusal(
@@ -104,30 +113,7 @@ class Supervisor:
     async def end_all(self) -> None:
         """Also ends what an earlier daemon on this data folder left behind."""
         await asyncio.gather(*(process.end() for process in list(self.running)))
-        await asyncio.to_thread(_kill_marked, self.variable, None, [])
-
-
-def _family_of(pid: int) -> list[psutil.Process]:
-    try:
-        parent = psutil.Process(pid)
-        return [parent, *parent.children(recursive=True)]
-    except psutil.Error:
-        return []
-
-
-def _kill_marked(variable: str, mark: str | None, family: list[psutil.Process]) -> None:
-    """Goes round again until nothing new turns up, since a victim may fork meanwhile."""
-    killed: set[psutil.Process] = {psutil.Process()}
-    while True:
-        victims = set(family)
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error):
-                found = psutil.Process(pid).environ().get(variable)
-                if found and mark in (None, found):
-                    victims.update(_family_of(pid))
-        if victims <= killed:
-            return
-        for victim in victims - killed:
-            with contextlib.suppress(psutil.Error):
-                victim.kill()
-        killed |= victims
+        everyone = Lineage(self.variable, None, self._elders)
+        self.census = self._elders = await asyncio.to_thread(everyone.kill)
+        for isolation in self.isolations.values():
+            await isolation.end(None)

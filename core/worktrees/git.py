@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from io import BufferedRandom
 from pathlib import Path
 
 from core.errors import Refusal
@@ -48,9 +49,9 @@ class Checkout:
         *args: str,
         env: Mapping[str, str] | None = None,
         timeout: float | None = None,
-        stdin: Iterable[str] | None = None,
+        stdin: Iterable[str] | BufferedRandom | None = None,
     ) -> str:
-        """Each item of `stdin` is ended with a NUL, as `-z` expects."""
+        """`stdin` is a file, or items that are each ended with a NUL, as `-z` expects."""
         return await asyncio.to_thread(self._run, args, env or {}, timeout, stdin)
 
     async def ask(self, *args: str) -> str | None:
@@ -80,13 +81,13 @@ class Checkout:
         args: tuple[str, ...],
         env: Mapping[str, str],
         timeout: float | None,
-        stdin: Iterable[str] | None,
+        stdin: Iterable[str] | BufferedRandom | None,
     ) -> str:
         from git import Git
 
         with ExitStack() as stack:
-            source = None
-            if stdin is not None:
+            source = stdin if isinstance(stdin, BufferedRandom) else None
+            if stdin is not None and not isinstance(stdin, BufferedRandom):
                 source = stack.enter_context(tempfile.TemporaryFile())
                 source.writelines(os.fsencode(item) + b"\0" for item in stdin)
                 source.seek(0)
@@ -126,6 +127,7 @@ def printable(text: str) -> str:
 
 
 def is_repository(folder: Path) -> bool:
-    return (folder / ".git").exists() or (
-        (folder / "objects").is_dir() and (folder / "HEAD").exists()
-    )
+    """Isolation leaves an empty `.git` in a plain folder, so that no agent can make it one."""
+    if (folder / ".git").exists():
+        return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
+    return (folder / "objects").is_dir() and (folder / "HEAD").exists()

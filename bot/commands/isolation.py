@@ -1,0 +1,78 @@
+"""Joining isolation to conversations: the check at start-up, their commits and their HOMEs."""
+
+import asyncio
+from functools import partial
+
+from bot.app import App
+from bot.feature import Feature
+from core.conversations.git_access import git_access
+from core.conversations.records import DELETED, Conversation
+from core.conversations.turns import Turn
+from core.delivery.notices import note_card, tell_conversation
+from core.processes.choosing import default_image
+from core.processes.homes import private_home, remove_home, remove_homes
+from core.processes.launch import Workspace
+from core.store import Db
+from core.worktrees.handover import Handover
+
+_SWEEP_SECONDS = 3600
+
+
+async def start(app: App) -> None:
+    supervisor, level = app.engine.services.supervisor, app.config.default_isolation
+    await supervisor.isolations[level].check(default_image(app.config, level))
+    supervisor.before_isolating.append(partial(_begin, app))
+    app.hooks.take_git.append(partial(_settle, app, False))
+    app.hooks.give_git.append(partial(_settle, app, True))
+    app.hooks.admit.append(partial(_catch_up, app))
+    app.store.listen(DELETED, lambda deleted: app.tasks.spawn(_clear_away(app, deleted)))
+    app.tasks.spawn(_sweep_homes(app))
+
+
+async def _begin(app: App, workspace: Workspace) -> None:
+    if workspace.git_dir:
+        await Handover(app.engine.services.supervisor, app.config, workspace).begin()
+
+
+def _handover(app: App, conversation: Conversation) -> Handover | None:
+    if conversation.isolation == "host" or not conversation.git_dir:
+        return None
+    if conversation.repo not in app.config.repos or not conversation.folder.is_dir():
+        return None
+    return Handover(app.engine.services.supervisor, app.config, conversation.workspace(app.config))
+
+
+async def _settle(app: App, after_writing: bool, conversation: Conversation) -> None:
+    handover = _handover(app, conversation)
+    if handover and (news := await handover.settle(after_writing=after_writing)):
+        await app.store.run(tell_conversation, conversation.id, note_card(news))
+
+
+async def _catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:
+    """A person may have used git in the folder since the last turn."""
+    if (handover := _handover(app, conversation)) and handover.is_due():
+        async with git_access(app.engine.services, conversation):
+            pass
+    return True
+
+
+async def _clear_away(app: App, conversation_id: str) -> None:
+    running = app.engine.services.supervisor.running
+    own = [each for each in running if each.launch.workspace.conversation_id == conversation_id]
+    await asyncio.gather(*(process.end() for process in own))
+    await asyncio.to_thread(remove_home, private_home(app.config, conversation_id))
+
+
+async def _sweep_homes(app: App) -> None:
+    """Those that a crash left, and those of agents that ran for none, as to write a title."""
+    await app.started.wait()
+    while True:
+        await asyncio.to_thread(remove_homes, app.config, await app.store.run(_conversation_ids))
+        await asyncio.sleep(_SWEEP_SECONDS)
+
+
+def _conversation_ids(db: Db) -> set[str]:
+    return {row["id"] for row in db.all("SELECT id FROM conversations")}
+
+
+FEATURE = Feature(start=start)

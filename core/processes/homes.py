@@ -1,0 +1,117 @@
+"""Each isolated conversation's own HOME.
+
+An agent's state holds settings that run commands and grant permission, so no conversation writes
+the operator's, or another's. It gets the operator's settings anew at each start and keeps its
+sessions to itself. Only the files that hold a sign-in are shared, since tokens rotate.
+"""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from core.config import Config
+from core.processes.launch import Launch, Mount
+from core.processes.untrusted import UntrustedFolder
+
+_SETTING_BYTES = 2**20
+_SESSION_BYTES = 2**28
+_ABANDONED_SECONDS = 3600
+_RECORDS = ("history*", "projects.json", "*.jsonl", "*.sqlite*", "*.db", "*.db-*", "*.log")
+"""Files that tell of the operator's own work, and are not settings."""
+_GRANTING_FOLDERS = ("rules", "policies", "hooks", "plugin", "plugins", "extensions")
+_GRANTING = (
+    *("settings.json", "config.toml", "config.json", "config.yaml", "hooks.json", ".env"),
+    *("opencode.json", "opencode.jsonc", "trustedFolders.json", *_GRANTING_FOLDERS),
+)
+"""What an agent wrote under these names does not last to its next start."""
+_SETTING_FOLDERS = (
+    *("agent", "agents", "command", "commands", "prompts", "skill", "skills", "output-styles"),
+    *("tool", "tools", "node_modules", *_GRANTING_FOLDERS),
+)
+_SESSION_FOLDERS = ("projects", "sessions", "tmp")
+
+
+def private_home(config: Config, conversation_id: str) -> Path:
+    return config.data_dir / "homes" / conversation_id
+
+
+def operator_home(launch: Launch) -> Path:
+    """Also the path at which the private one appears inside."""
+    return Path(launch.env.get("HOME") or Path.home())
+
+
+def furnish_home(config: Config, launch: Launch) -> list[Mount]:
+    real = operator_home(launch)
+    own = UntrustedFolder(private_home(config, launch.workspace.conversation_id))
+    own.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    mounts = [Mount(own.root, real, writable=True)]
+    for name in launch.sign_in:
+        if (real / name).is_file():
+            mounts.append(Mount((real / name).resolve(), real / name, writable=True))
+        elif own.read(name, 0) == b"":
+            own.remove(name)  # The mount point of a sign-in that has since ended.
+    for name in launch.state:
+        if (real / name).is_file():
+            own.copy_in(real / name, name)
+        else:
+            mounts += _bring_settings(real, own, Path(name), launch.sign_in)
+    return mounts
+
+
+def _bring_settings(
+    real: Path, own: UntrustedFolder, folder: Path, sign_in: Collection[str]
+) -> Iterator[Mount]:
+    names = os.listdir(real / folder) if (real / folder).is_dir() else []
+    for name in set(_GRANTING) - set(names):
+        own.remove(folder / name)
+    for name in names:
+        path = real / folder / name
+        if name in _SETTING_FOLDERS and path.is_dir():
+            yield Mount(path.resolve(), path)
+        elif (
+            str(folder / name) not in sign_in
+            and not any(fnmatchcase(name, pattern) for pattern in _RECORDS)
+            and path.is_file()
+            and path.stat().st_size <= _SETTING_BYTES
+        ):
+            own.copy_in(path, folder / name)
+
+
+def carry_session(state: Iterable[str], session_id: str, source: Path, target: Path) -> bool:
+    """Copy one saved session from a HOME to another, and say whether there was one.
+
+    Agents name the file for the session; Gemini, for its first eight characters.
+    """
+    endings = tuple(
+        f"{stem}{suffix}" for stem in (session_id, session_id[:8]) for suffix in (".json", ".jsonl")
+    )
+    carried = False
+    for folder in (Path(name, kind) for name in state for kind in _SESSION_FOLDERS):
+        for parent, _, names in os.walk(source / folder):
+            for name in (Path(parent, n).relative_to(source) for n in names if n.endswith(endings)):
+                if data := UntrustedFolder(source).read(name, _SESSION_BYTES):
+                    target.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    UntrustedFolder(target).write(name, data)
+                    carried = True
+    return carried
+
+
+def remove_homes(config: Config, keep: Collection[str]) -> None:
+    """A new one may belong to a conversation that was made after `keep` was read."""
+    for home in (config.data_dir / "homes").glob("*"):
+        if home.name not in keep and time.time() - home.stat().st_mtime > _ABANDONED_SECONDS:
+            remove_home(home)
+
+
+def remove_home(home: Path) -> None:
+    # Go's module cache, for one, is made of folders that their owner cannot write.
+    for parent, folders, _ in os.walk(home):
+        for folder in (Path(parent, name) for name in folders):
+            with contextlib.suppress(OSError):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+    shutil.rmtree(home, ignore_errors=True)

@@ -1,0 +1,143 @@
+"""The git folder that an isolated agent has in place of the real one, and what the bot gives it.
+
+It borrows the repository's objects and has refs, an index and a config of its own. The bot's git
+never runs on it, since the agent can write all of it: see `core.worktrees.handover`.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from core.processes.untrusted import UntrustedFolder
+from core.processes.view import BORROWED_OBJECTS, common_dir, private_git_dir
+from core.worktrees.git import Checkout
+
+_REFS_BYTES = 2**26
+_SHARED_SETTINGS = (
+    r"^(user\.(name|email)|extensions\.objectformat|filter\..*|core\.(autocrlf|eol|filemode"
+    r"|ignorecase|precomposeunicode|symlinks|sparsecheckout(cone)?|excludesfile))$"
+)
+"""Not remotes, whose addresses can hold a password."""
+_OWN_SETTINGS = {
+    "core.repositoryformatversion": "1",
+    "core.logallrefupdates": "true",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "user.name": "Threadhand",
+    "user.email": "threadhand@localhost",
+}
+_WATCHED = ("HEAD", "index", "logs/HEAD")
+
+
+@dataclass(frozen=True)
+class Agreed:
+    """Where both sides stood when they last agreed."""
+
+    branch: str
+    """Its whole ref, or `HEAD` when detached."""
+    commit: str
+    """Empty before the first commit."""
+    real_stamp: str
+    private_stamp: str
+
+
+class PrivateGit:
+    def __init__(self, checkout: Checkout) -> None:
+        assert checkout.git_dir
+        self.checkout, self.git_dir = checkout, checkout.git_dir
+        self.folder = UntrustedFolder(private_git_dir(self.git_dir))
+        self._record = self.git_dir / "threadhand-agreed.json"
+
+    def read_agreed(self) -> Agreed | None:
+        try:
+            return Agreed(**json.loads(self._record.read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def save_agreed(self, agreed: Agreed) -> None:
+        UntrustedFolder(self.git_dir).write(self._record.name, json.dumps(asdict(agreed)).encode())
+
+    def real_stamp(self, branch: str) -> str:
+        """Changes whenever git has written the branch, HEAD or the index."""
+        refs = (common_dir(self.git_dir) / name for name in (branch, "reftable/tables.list"))
+        return _stamp(*(self.git_dir / name for name in _WATCHED), *refs)
+
+    def private_stamp(self, branch: str) -> str:
+        return _stamp(*(self.folder.root / name for name in (*_WATCHED, branch)))
+
+    async def fetch_real_head(self) -> tuple[str, str]:
+        """The branch and the commit, as `Agreed` has them."""
+        if both := await self.checkout.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"):
+            commit, branch = both.splitlines()
+            return branch, commit
+        return await self.checkout.git("symbolic-ref", "HEAD"), ""
+
+    async def give_refs(self) -> None:
+        """Branches and tags, to read and merge. Those of other conversations stay out."""
+        listing = await self.checkout.output(
+            *("for-each-ref", "--format=%(objectname) %(refname)"),
+            *("refs/heads", "refs/remotes", "refs/tags"),
+        )
+        await asyncio.to_thread(self._write_refs, listing)
+
+    async def give_settings(self) -> None:
+        found = await self.checkout.ask("config", "-z", "--get-regexp", _SHARED_SETTINGS) or ""
+        entries = (entry.partition("\n") for entry in found.split("\0") if entry)
+        settings = {key: value if given else "true" for key, given, value in entries}
+        await asyncio.to_thread(self._write_settings, _OWN_SETTINGS | settings)
+
+    def give_index(self) -> None:
+        for shared in self.git_dir.glob("sharedindex.*"):
+            self.folder.copy_in(shared, shared.name)
+        self.folder.copy_in(self.git_dir / "index", "index")
+
+    def give_head(self, branch: str, commit: str) -> None:
+        if commit:
+            self.folder.write(branch, os.fsencode(f"{commit}\n"))
+        if branch != "HEAD":
+            self.folder.write("HEAD", os.fsencode(f"ref: {branch}\n"))
+        self.folder.remove("MERGE_HEAD")
+
+    def _write_refs(self, listing: bytes) -> None:
+        packed = self.folder.read("packed-refs", _REFS_BYTES) or b""
+        own = [line for line in packed.splitlines() if line[:1].isalnum()]
+        given = [line for line in listing.splitlines() if b" refs/heads/agent/" not in line]
+        refs = {line.partition(b" ")[2]: line for line in (*own, *given)}
+        self.folder.write("packed-refs", b"".join(refs[name] + b"\n" for name in sorted(refs)))
+        self.folder.copy_in(common_dir(self.git_dir) / "shallow", "shallow")
+
+    def _write_settings(self, settings: dict[str, str]) -> None:
+        common, folder = common_dir(self.git_dir), self.folder
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", "ignore")
+        ignored = b""
+        for path in (Path(settings.pop("core.excludesfile", usual)), common / "info" / "exclude"):
+            with contextlib.suppress(OSError):
+                ignored += path.expanduser().read_bytes() + b"\n"
+        folder.make("refs/heads", is_folder=True)
+        folder.write("objects/info/alternates", bytes(BORROWED_OBJECTS) + b"\n")
+        folder.write("config", os.fsencode("".join(map(_config_lines, settings.items()))))
+        folder.write("info/exclude", ignored)
+        folder.copy_in(common / "info" / "attributes", "info/attributes")
+        folder.copy_in(self.git_dir / "info" / "sparse-checkout", "info/sparse-checkout")
+
+
+def _stamp(*paths: Path) -> str:
+    parts = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            found = path.lstat()
+            parts.append(f"{path.name} {found.st_ino} {found.st_ctime_ns} {found.st_size}")
+    return ", ".join(parts)
+
+
+def _config_lines(setting: tuple[str, str]) -> str:
+    def quoted(text: str) -> str:
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+    section, _, rest = setting[0].partition(".")
+    subsection, _, name = rest.rpartition(".")
+    header = f"{section} {quoted(subsection)}" if subsection else section
+    return f"[{header}]\n\t{name} = {quoted(setting[1])}\n"
