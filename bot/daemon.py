@@ -47,10 +47,12 @@ async def run_daemon(config: Config) -> None:
         await add_default_repos(config)
         app = _assemble(config)
         stack.callback(app.store.close)
+        stopping = app.tasks.spawn(stop.wait())
+        stopping.add_done_callback(lambda _: app.store.giving_up.set())
         await _start(app, stack)
         await _announce(app)
         await load_protocol()
-        await stop.wait()
+        await stopping
 
 
 @contextmanager

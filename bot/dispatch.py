@@ -19,13 +19,15 @@ from core.delivery.events import Click, Gap, Message, Replace, Reply, Revision, 
 from core.delivery.intake import Incoming, Intake
 from core.delivery.notices import note_card, refusal_card
 from core.delivery.places import Place
-from core.delivery.posts import notice_deletion
+from core.delivery.posts import doubt_posts, notice_deletion
+from core.delivery.showings import CardKey
 from core.delivery.surface import DeliveryError, SlowDown, Unavailable
 from core.delivery.threads import conversation_at
 from core.errors import Refusal, as_refusal
 from core.store import Db
 
 _COMMAND = re.compile(r"[!！](?P<name>[A-Za-z][\w-]*|/)[.:,]?(?:\s+|$|(?<=/))(?P<rest>.*)", re.S)
+_CHECKED_REQUESTS = 50
 _CLICK_SECONDS = 2.2
 """Platforms give three, which includes the way there and back."""
 
@@ -54,16 +56,21 @@ class Dispatcher:
 
     def __init__(self, app: App) -> None:
         self._app = app
+        self._reconnected: set[str] = set()
         self.intake = Intake(app.store, self._handle)
 
     async def receive(self, message: Message) -> None:
         await self.intake.receive(message)
 
     async def gap(self, platform: str) -> Gap | None:
+        self._reconnected.add(platform)
         return await self.intake.gap(platform)
 
     async def heard(self, platform: str) -> None:
         await self.intake.heard(platform)
+        if platform in self._reconnected:
+            self._reconnected.remove(platform)
+            await self._app.store.run(_doubt_open_requests, platform)
 
     async def revise(self, revision: Revision) -> None:
         if revision.text is None:
@@ -196,3 +203,10 @@ def _look_around(db: Db, person: Person, place: Place) -> Conversation | None:
         remember_account(db, person.account)
     conversation_id = conversation_at(db, place)
     return find_conversation(db, conversation_id) if conversation_id else None
+
+
+def _doubt_open_requests(db: Db, platform: str) -> None:
+    """No platform says afterwards which messages were deleted while the bot was away."""
+    sql = "SELECT id FROM requests WHERE state = 'open' ORDER BY id DESC LIMIT ?"
+    for row in db.all(sql, _CHECKED_REQUESTS):
+        doubt_posts(db, CardKey("request", row["id"]), platform)

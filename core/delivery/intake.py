@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Concatenate, ParamSpec, TypeVar
@@ -19,6 +20,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _OVERLAP_SECONDS = 120
 """A dead connection is noticed late, and clocks differ, so catching up starts this much early."""
+_STRAYS = 200
+"""Replies in other threads that are kept in mind, though never stored."""
 _LIVE_SECONDS = 14 * 86_400
 
 
@@ -56,6 +59,7 @@ class Intake:
         self._store = store
         self._handle = handle
         self._last: dict[Place, Incoming] = {}
+        self._strays: deque[Message] = deque(maxlen=_STRAYS)
         self._tasks = Tasks()
         self._open = asyncio.Event()
 
@@ -71,6 +75,14 @@ class Intake:
     async def receive(self, message: Message) -> None:
         if await self._store.run(_claim, message):
             self._enqueue(message)
+            # A mention that had to be sent again can come after the replies to it.
+            for stray in [
+                s for s in self._strays if message.addressed and s.place == message.place
+            ]:
+                if await self._store.run(_claim, stray):
+                    self._enqueue(stray)
+        elif not message.addressed and message.place.thread != message.id:
+            self._strays.append(message)
 
     async def gap(self, platform: str) -> Gap | None:
         return await self._store.run(_gap, platform, time.time())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from core.delivery.cards import Card, File
 from core.delivery.fitting import Part
 from core.delivery.places import Place
-from core.delivery.showings import MARKED, Showing
+from core.delivery.showings import MARKED, CardKey, Priority, Showing
 from core.delivery.surface import Call
 from core.store import Db
 
@@ -103,4 +103,16 @@ def notice_deletion(db: Db, place: Place, message_id: str) -> None:
             "UPDATE posts SET digest = '' WHERE showing_id = ? AND message_id = ?",
             *(row["id"], message_id),
         )
+        db.signal(MARKED, Showing.from_row(row))
+
+
+def doubt_posts(db: Db, key: CardKey, platform: str) -> None:
+    """Have the outbox check, with budget to spare, that the card's messages are still there."""
+    rows = db.all(
+        "UPDATE showings SET version = version + 1, priority = iif(drawn < version, priority, ?)"
+        " WHERE key = ? AND platform = ? RETURNING *",
+        *(Priority.PROGRESS, str(key), platform),
+    )
+    for row in rows:
+        db.change("UPDATE posts SET digest = '' WHERE showing_id = ?", row["id"])
         db.signal(MARKED, Showing.from_row(row))

@@ -1,7 +1,9 @@
 """Running transactions off the event loop, and telling listeners what they committed."""
 
 import asyncio
+import logging
 import sqlite3
+import threading
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from core.errors import Refusal
 from core.store.migrate import migrate
 
+log = logging.getLogger(__name__)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_WRITE)
+_FULL_DISK_SECONDS = 0.25
 P = ParamSpec("P")
 T = TypeVar("T")
 Listener = Callable[[Any], object]
@@ -71,6 +76,9 @@ def connect(path: Path | str) -> Db:
 
 class Store:
     def __init__(self, path: Path | str) -> None:
+        self.is_full = False
+        self.giving_up = threading.Event()
+        """Set to stop waiting for room on a full disk."""
         self._db = connect(path)
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
         self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
@@ -91,7 +99,23 @@ class Store:
                 loop.call_soon_threadsafe(self._announce, db.signals)
             return result
 
-        return await asyncio.shield(loop.run_in_executor(self._thread, transact))
+        return await asyncio.shield(loop.run_in_executor(self._thread, self._with_room, transact))
+
+    def _with_room(self, transact: Callable[[], T]) -> T:
+        """On a full disk everything waits, in order, so that nothing is lost or half done."""
+        while True:
+            try:
+                result = transact()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode not in _NO_ROOM or self.giving_up.is_set():
+                    raise
+                if not self.is_full:
+                    log.error("The store's disk is full. All work waits until there is room.")
+                self.is_full = True
+                self.giving_up.wait(_FULL_DISK_SECONDS)
+            else:
+                self.is_full = False
+                return result
 
     def listen(self, topic: str, listener: Listener) -> Callable[[], None]:
         """Hear a topic's signals. Returns the function that ends the listening."""

@@ -19,7 +19,7 @@ def main(command):
         fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH14x", b"lo", UP_AND_RUNNING))
         command = command[1:]
     else:
-        unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+        unshare = ["unshare", "--net", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
         if shutil.which("unshare") and subprocess.run([*unshare, "true"]).returncode == 0:
             command = [*unshare, sys.executable, "-I", __file__, "--inside", *command]
     os.execvp(command[0], command)

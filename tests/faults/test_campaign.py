@@ -1,0 +1,14 @@
+import os
+
+import pytest
+
+from tests.faults.campaign import run_campaign
+from tests.support.real_agents import require
+
+
+@pytest.mark.parametrize("seed", [4])
+async def test_nothing_is_lost_under_faults(tmp_path, seed):
+    require(os.geteuid() == 0, "Filling a disk needs one that the test can mount: `make test`.")
+    breaches, injected = await run_campaign(tmp_path, seed, faults=33)
+    assert not breaches
+    assert injected["daemon"] == injected["disk"] == 3
