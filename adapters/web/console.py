@@ -18,6 +18,7 @@ from adapters.web.site import SITE, Site
 from adapters.web.tokens import add_link, load_signer
 from adapters.web.uploads import get_upload
 from core.access.people import Account
+from core.board.marks import BOARD_CHANGED
 from core.config import Config
 from core.config.platforms import WebConfig
 from core.delivery.cards import Card
@@ -72,7 +73,8 @@ class Console:
         self._running.push_async_callback(runner.cleanup)
         self._running.callback(self._hub.close)
         self._running.callback(self._store.listen(MARKED, self._hub.mark))
-        self._running.callback(self._store.listen(CONVERSATION_CHANGED, self._hub.note_change))
+        for topic in (CONVERSATION_CHANGED, BOARD_CHANGED):
+            self._running.callback(self._store.listen(topic, self._hub.note_change))
         await web.SockSite(runner, listener).start()
         self.connected = True
 

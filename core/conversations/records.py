@@ -133,11 +133,6 @@ def no_such_conversation(conversation_id: str) -> Refusal:
     )
 
 
-def list_recent(db: Db, limit: int) -> list[Conversation]:
-    rows = db.all("SELECT * FROM listed_conversations ORDER BY updated_at DESC LIMIT ?", limit)
-    return [Conversation.from_row(row) for row in rows]
-
-
 def update_conversation(
     db: Db, /, conversation_id: str, priority: Priority = Priority.PROGRESS, **columns: Any
 ) -> None:

@@ -1,38 +1,97 @@
-"""The home page, and the list of conversations beside every page."""
+"""The home page, which is the board, and the list of conversations beside every page."""
+
+import json
+import time
+from dataclasses import replace
+from typing import Any
 
 from aiohttp import web
 
 from adapters.web.live import stream_events
-from adapters.web.rendering import page
+from adapters.web.pages import THREAD
+from adapters.web.rendering import Painter, page
 from adapters.web.site import site_of
-from adapters.web.visitors import may_read, signed_in
-from core.conversations.records import STATUS_LABELS, Conversation, list_recent
+from adapters.web.visitors import conversation_of, signed_in, visitor_of
+from core.board import controls
+from core.board.choices import OPTIONS, get_choices
+from core.board.marks import mark_read
+from core.board.page import lens_of, read_page
+from core.board.rows import find_row
+from core.board.search import SEARCH_CHARS, clean_search
+from core.board.visibility import fetch_audiences
+from core.conversations.records import STATUS_LABELS, Conversation
+from core.delivery.cards import act
+from core.store import Db
 
 routes = web.RouteTableDef()
 routes.get("/events", allow_head=False)(stream_events)
-_LISTED = 50
-_LOOKED_AT = 300
+PAGE_ROWS = 60
+_RECENT = 50
 
 
 @routes.get("/")
 async def home(request: web.Request) -> web.Response:
-    site = site_of(request)
-    card = await site.receiver.home(signed_in(request).account)
-    return await page(request, "home.html", card=card, repos=list(site.config.repos))
+    files: dict[str, Any] = {"styles": ["board.css"], "scripts": ["board.js", "board_keys.js"]}
+    return await page(request, "home.html", **files, **await _board(request))
 
 
 @routes.get("/parts/home")
-async def home_card(request: web.Request) -> web.Response:
-    card = await site_of(request).receiver.home(signed_in(request).account)
-    return await page(request, "card.html", card=card, kind="home", showing=None)
+async def board(request: web.Request) -> web.Response:
+    return await page(request, "board.html", **await _board(request))
+
+
+async def _board(request: web.Request) -> dict[str, Any]:
+    """The search and the page are in the address, so that each tab has its own."""
+    site, person = site_of(request), signed_in(request)
+    words, start = clean_search(request.query.get("q", "")), request.query.get("from", "")
+    offset = int(start) if start.isdecimal() and len(start) < 10 else 0
+    audiences = await fetch_audiences(site.store, site.directory, person)
+
+    def read(db: Db) -> dict[str, Any]:
+        choices = replace(get_choices(db, person.id), search=words, offset=offset)
+        shown = read_page(db, lens_of(site.config, person, audiences, choices), PAGE_ROWS)
+        briefs = {
+            row.conversation.id: controls.in_brief(
+                row, site.draw(db, row.request.key) if row.request else None
+            )
+            for row in shown.rows
+        }
+        return {"board": shown, "briefs": briefs}
+
+    fixed = {"options": OPTIONS, "page_rows": PAGE_ROWS, "search_chars": SEARCH_CHARS}
+    tools = {"make": controls, "act": act, "repos": list(site.config.repos)}
+    return await site.store.run(read) | fixed | tools
+
+
+@routes.get("/c/{conversation}/board-menu")
+async def row_menu(request: web.Request) -> web.Response:
+    person, conversation = signed_in(request), conversation_of(request)
+    row = await site_of(request).store.run(find_row, person.id, conversation.id)
+    if row is None:
+        raise web.HTTPNotFound(text="That conversation has been deleted.")
+    # Its entries are pressed on the home page, not in the conversation's thread.
+    values: dict[str, Any] = {"entries": controls.row_menu(row), "home": Painter(site_of(request))}
+    return await page(request, "board_menu.html", row=row, **values)
+
+
+@routes.post(f"{THREAD}/seen")
+async def seen(request: web.Request) -> web.Response:
+    if conversation := visitor_of(request).conversation:
+        await site_of(request).store.run(
+            mark_read, signed_in(request).id, conversation.id, time.time()
+        )
+    return web.json_response({})
 
 
 @routes.get("/parts/recent")
 async def recent(request: web.Request) -> web.Response:
-    site, person = site_of(request), signed_in(request)
-    readable: list[Conversation] = []
-    # One by one, so that a platform is asked about each channel once and then has it cached.
-    for conversation in await site.store.run(list_recent, _LOOKED_AT):
-        if len(readable) < _LISTED and await may_read(site, person, conversation):
-            readable.append(conversation)
-    return await page(request, "recent.html", conversations=readable, labels=STATUS_LABELS)
+    site = site_of(request)
+    audiences = await fetch_audiences(site.store, site.directory, signed_in(request))
+    rows = await site.store.run(
+        Db.all,
+        "SELECT * FROM listed_conversations WHERE NOT archived"
+        " AND +audience IN (SELECT value FROM json_each(?)) ORDER BY updated_at DESC LIMIT ?",
+        *(json.dumps([*audiences]), _RECENT),
+    )
+    conversations = [Conversation.from_row(row) for row in rows]
+    return await page(request, "recent.html", conversations=conversations, labels=STATUS_LABELS)

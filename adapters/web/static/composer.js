@@ -117,7 +117,7 @@ function setUp() {
   });
   box.value ||= draft.text;
   fit();
-  if (hasKeyboard) box.focus();
+  if (hasKeyboard && "focus" in form.dataset) box.focus();
 }
 
 const hasKeyboard = !matchMedia("(pointer: coarse)").matches;

@@ -3,6 +3,7 @@
 import { post, root } from "./api.js";
 import "./composer.js";
 import { press, toggleMenu, whileBusy } from "./controls.js";
+import "./live.js";
 
 function toggleSidebar() {
   const open = document.body.classList.toggle("sidebar-open");

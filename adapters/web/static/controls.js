@@ -2,10 +2,7 @@
 
 import { here, post } from "./api.js";
 import { element, morph, parse, setProblem } from "./dom.js";
-import { refreshParts } from "./live.js";
 import { addPrivate } from "./thread.js";
-
-const HOLD_MS = 30_000;
 
 /** Run `work` once at a time for a control. It is not disabled, which would drop the focus. */
 export async function whileBusy(control, work, fail = showError) {
@@ -30,16 +27,11 @@ export function showError(text) {
 
 function showAnswer(answer, clicked) {
   if (answer.form) return openForm(answer.form, clicked);
-  if (!answer.card) return refreshParts();
+  document.dispatchEvent(new CustomEvent("answered", { detail: answer.card ? null : clicked }));
+  if (!answer.card) return;
   const card = parse(answer.card).firstElementChild;
-  if (!answer.replace || !clicked?.isConnected || clicked.id) return addPrivate(card);
-  const part = clicked.closest("[data-refresh]");
-  if (part) {
-    part.heldUntil = Date.now() + HOLD_MS;
-    card.classList.replace("kind-private", "kind-home");
-    card.querySelector("[data-dismiss]").remove();
-  }
-  morph(clicked, card);
+  if (answer.replace && clicked?.isConnected && clicked.matches(".kind-private")) morph(clicked, card);
+  else addPrivate(card);
 }
 
 export function press(button) {
@@ -106,7 +98,7 @@ export function toggleMenu(button) {
 }
 
 document.addEventListener("pointerdown", ({ target }) => {
-  const button = target.closest("[data-menu]");
+  const button = target.closest("[aria-haspopup]");
   if (button) button.wasOpen = button.nextElementSibling.matches(":popover-open");
 });
 

@@ -1,6 +1,6 @@
 // The stream of changes. Each connection starts by catching up, so none needs to last.
 
-import { here } from "./api.js";
+import { here, post } from "./api.js";
 import { morphChildren, parse, setProblem } from "./dom.js";
 import { addPrivate, cards, keepOnly, putCard } from "./thread.js";
 
@@ -14,7 +14,7 @@ let source;
 let retry;
 let failures = 0;
 
-function showAges(within) {
+export function showAges(within) {
   for (const time of within.querySelectorAll("time[data-at]")) {
     const seconds = Date.now() / 1000 - time.dataset.at;
     const [size, unit] = AGES.find(([size]) => seconds >= size) ?? [];
@@ -29,7 +29,7 @@ function fill(part, html) {
   morphChildren(part, fresh);
 }
 
-/** A part is left alone while it has an open menu, or shows the answer to a recent click. */
+/** A part is left alone while it has an open menu. */
 async function refresh(part) {
   stale.add(part);
   if (busy.has(part)) return;
@@ -39,7 +39,7 @@ async function refresh(part) {
       const response = await fetch(part.dataset.refresh);
       if (!response.ok) return;
       const html = await response.text();
-      if (part.querySelector(".menu:popover-open") || part.heldUntil > Date.now()) {
+      if (part.querySelector(".menu:popover-open")) {
         return void setTimeout(refresh, 2000, part);
       }
       fill(part, html);
@@ -52,18 +52,28 @@ async function refresh(part) {
   }
 }
 
-export function refreshParts() {
+function refreshParts() {
   document.querySelectorAll("[data-refresh]").forEach(refresh);
+  document.dispatchEvent(new Event("changed"));
+}
+
+/** A hidden tab gets no events, so whatever arrives in a thread has been seen. */
+function noteSeen() {
+  if (cards && document.body.dataset.me) post(`${here}/seen`).catch(() => {});
 }
 
 const handlers = {
   order: keepOnly,
-  card: putCard,
+  card(data) {
+    putCard(data);
+    if (/^<article class="card kind-result/.test(data.html)) noteSeen();
+  },
   whisper: ({ html }) => addPrivate(parse(html).firstElementChild),
   changed: refreshParts,
   ready() {
     failures = 0;
     setProblem(banner);
+    noteSeen();
     refreshParts();
   },
 };

@@ -24,9 +24,7 @@ async def test_every_string_stays_text(rig, mina):
         File(TRICKY, b"", "image/png"),
     )
     links = (Button("A", url=f"https://a.example/{TRICKY}"), Button("B", url="javascript:x"))
-    rig.home_card = card = Card(
-        TRICKY, blocks, (button, *links), (button,), TRICKY, notify=(TRICKY,)
-    )
+    card = Card(TRICKY, blocks, (button, *links), (button,), TRICKY, notify=(TRICKY,))
     await rig.begin(console_thread("one"), TRICKY)
     await rig.show("one", "notice:1", card)
     choices = (Choice(TRICKY, TRICKY, TRICKY),)

@@ -27,7 +27,8 @@ async def signed_in_page(link, **options):
         try:
             await page.goto(link)
             await page.get_by_role("button", name="Sign in").click()
-            await expect(page.get_by_role("textbox", name="Task")).to_be_focused()
+            await expect(page.locator("#composer textarea[style]")).to_be_visible()
+            await page.get_by_role("textbox", name="Task").focus()
             yield page
         finally:
             await browser.close()

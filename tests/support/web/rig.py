@@ -6,7 +6,7 @@ from adapters.web.console import Console
 from core.access.people import identify
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation
-from core.delivery.cards import Card, Text
+from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.places import console_thread
 from core.delivery.showings import CardKey, show
@@ -36,7 +36,6 @@ class Rig:
         self.driver = Driver()
         self.chat = Chat()
         self.cards = {}
-        self.home_card = Card("Home", (Text("Nothing needs you."),))
         self.messages, self.clicks, self.replies = [], [], []
 
     async def start(self, members=("mina", "noor"), **web):
@@ -91,6 +90,3 @@ class Rig:
     async def click(self, click):
         self.clicks.append(click)
         return self.replies.pop(0) if self.replies else None
-
-    async def home(self, account):
-        return self.home_card

@@ -1,0 +1,128 @@
+"""What can be done with a row of the board."""
+
+import time
+from dataclasses import replace
+
+from bot.boards import back_to_board, fetch_extras
+from bot.calls import Press
+from bot.cards.board import BACK, row_card, then_board
+from bot.commands.releasing import press_release
+from bot.feature import Feature, Handler
+from bot.table import handlers
+from core.access.people import require_role
+from core.board.marks import mark_read, mark_unread
+from core.board.rows import TAGS, find_row, may_manage, set_on_row
+from core.conversations.records import Conversation, no_such_conversation
+from core.delivery.cards import Action, Card
+from core.delivery.events import Replace, Reply
+from core.delivery.forms import Form, FormErrors, FormField
+from core.errors import Refusal
+from core.requests.rows import get_request
+
+_TITLE_CHARS = 100
+
+
+def _in_place_of_board(press: Press, card: Card) -> Reply:
+    """A home page stays where it is, and the card opens over it."""
+    return Replace(card) if press.click.place else card
+
+
+async def _managed(press: Press, verb: str) -> Conversation:
+    conversation = await press.conversation(press.args[0])
+    if not may_manage(press.person, conversation.owner):
+        raise Refusal(f"Only {conversation.owner_name} and admins can {verb} this conversation.")
+    return conversation
+
+
+async def press_row(press: Press) -> Reply:
+    app, place = press.app, press.click.place
+    conversation = await press.conversation(press.args[0])
+    if (row := await app.store.run(find_row, press.person.id, conversation.id)) is None:
+        raise no_such_conversation(conversation.id)
+    extras = await fetch_extras(app, [row], place)
+    return _in_place_of_board(press, row_card(row, extras, back=bool(place)))
+
+
+async def press_request(press: Press) -> Reply:
+    """Shows the whole of a request that is too long for a row."""
+    store = press.app.store
+    request = await store.run(get_request, press.args[0])
+    if request is None or (card := await store.run(press.app.draw, request.key)) is None:
+        raise Refusal("That request's conversation has been deleted.")
+    await press.conversation(request.conversation_id)
+    buttons = (*then_board(card.buttons), *[BACK] * bool(press.click.place))
+    shown = replace(card, buttons=buttons, menu=then_board(card.menu), notify=())
+    return _in_place_of_board(press, shown)
+
+
+async def press_do(press: Press) -> Reply:
+    name, *args = press.args
+    handler = handlers()[name]
+    require_role(press.person, handler.role)
+    click = replace(press.click, action=Action(name, tuple(args)))
+    return await handler.run(replace(press, click=click)) or await back_to_board(press)
+
+
+async def press_mark(press: Press) -> Reply:
+    conversation = await press.conversation(press.args[0])
+    mark = mark_read if press.args[1] == "read" else mark_unread
+    await press.app.store.run(mark, press.person.id, conversation.id, time.time())
+    return await back_to_board(press)
+
+
+async def press_tag(press: Press) -> Reply:
+    conversation = await press.conversation(press.args[0])
+    tag = press.args[1] if press.args[1] in TAGS else ""
+    await press.app.store.run(set_on_row, conversation.id, tag=tag)
+    return await back_to_board(press)
+
+
+async def press_archive(press: Press) -> Reply:
+    conversation = await _managed(press, "archive")
+    await press.app.store.run(set_on_row, conversation.id, archived=press.args[1] == "yes")
+    return await back_to_board(press)
+
+
+async def press_archive_and_release(press: Press) -> Reply:
+    """Confirms as any release does, and archives only once the worktree has gone."""
+    conversation = await _managed(press, "archive")
+    reply = await press_release(press)
+    card = reply.card if isinstance(reply, Replace) else reply
+    assert isinstance(card, Card)
+    if (await press.conversation(conversation.id)).worktree == "released":
+        await press.app.store.run(set_on_row, conversation.id, archived=True)
+    buttons = tuple(
+        replace(each, action=replace(each.action, name=press.click.action.name))
+        if each.action and each.action.name == "release"
+        else each
+        for each in card.buttons
+    )
+    card = replace(card, buttons=buttons)
+    return Replace(card) if isinstance(reply, Replace) else card
+
+
+async def press_rename(press: Press) -> Reply:
+    conversation = await _managed(press, "rename")
+    field = FormField("title", "Title", required=True, default=conversation.title)
+    form = Form("Rename", press.click.action, (field,), submit="Rename")
+    if press.click.values is None:
+        return form
+    title = " ".join(press.text("title").split())
+    if not 0 < len(title) <= _TITLE_CHARS:
+        return FormErrors(form, {"title": f"A title has 1 to {_TITLE_CHARS} characters."})
+    await press.app.store.run(set_on_row, conversation.id, title=title, title_fixed=True)
+    return await back_to_board(press)
+
+
+FEATURE = Feature(
+    handlers=(
+        Handler("board_row", press_row),
+        Handler("board_request", press_request),
+        Handler("board_do", press_do),
+        Handler("board_mark", press_mark),
+        Handler("board_tag", press_tag),
+        Handler("board_archive", press_archive),
+        Handler("board_release", press_archive_and_release),
+        Handler("board_rename", press_rename),
+    )
+)
