@@ -42,6 +42,8 @@ class App:
     """Ended when the daemon stops."""
     started: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the platforms are connected and turns are running."""
+    clean_ups: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    """Run when the daemon stops, once its tasks and agents have ended."""
     outboxes: dict[str, Outbox] = field(default_factory=dict)
     console: "Console | None" = None
     home: Callable[[Person], Awaitable[Card]] | None = None

@@ -118,6 +118,7 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
         stack.push_async_callback(platform.close)
     for outbox in app.outboxes.values():
         stack.push_async_callback(outbox.close)
+    stack.push_async_callback(_clean_up, app)
     for closing in (app.engine.close, app.tasks.close, dispatcher.intake.close):
         stack.push_async_callback(closing)
 
@@ -135,6 +136,11 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
     server = await serve_control(config.data_dir, partial(_control, app))
     stack.callback(server.close)
     app.started.set()
+
+
+async def _clean_up(app: App) -> None:
+    for clean_up in app.clean_ups:
+        await clean_up()
 
 
 async def _control(app: App, name: str, args: dict[str, Any]) -> Any:

@@ -16,6 +16,7 @@ from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation, title_from
 from core.conversations.drafts import save_draft, start_draft
+from core.conversations.spares import take_spare
 from core.conversations.turns import Prompt, queue_turn, queued_turns
 from core.delivery.cards import Card, Text
 from core.delivery.places import CONSOLE, Place
@@ -157,8 +158,9 @@ def begin(
     draft: bool = False,
 ) -> str:
     now = time.time()
+    spare_id = None if draft else take_spare(db, plan)
     conversation_id = create_conversation(
-        db, config, plan, owner, place, title_from(prompt.text), now
+        db, config, plan, owner, place, title_from(prompt.text), now, spare_id
     )
     if plan.skills:
         context = prompt.extras.get("context", {}) | {"skills": plan.skills}

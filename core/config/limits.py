@@ -8,8 +8,8 @@ from core.config.fields import Section
 class LimitsConfig(Section):
     live_agents: PositiveInt = 8
     """Agents that may run at once. Further work queues."""
-    spares: NonNegativeInt = 1
-    """Worktrees kept ready, each with an agent started, for new conversations."""
+    spares: NonNegativeInt = 2
+    """For how many pairs of repository and agent, the last used, a worktree is kept ready."""
     idle_seconds: PositiveFloat = 1800
     """How long an agent with nothing to do is kept."""
     waiting_seconds: PositiveFloat = 1800

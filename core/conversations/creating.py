@@ -8,7 +8,7 @@ from typing import Any
 from core.access.people import Person
 from core.config import Config
 from core.config.isolation import Level
-from core.conversations.records import Conversation, new_conversation_id
+from core.conversations.records import Conversation, get_conversation, new_conversation_id
 from core.delivery.places import CONSOLE, Place, console_thread
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, redraw_header, show_in_conversation
@@ -50,9 +50,16 @@ def title_from(task: str) -> str:
 
 
 def create_conversation(
-    db: Db, config: Config, plan: Blueprint, owner: Person, place: Place, title: str, now: float
+    db: Db,
+    config: Config,
+    plan: Blueprint,
+    owner: Person,
+    place: Place,
+    title: str,
+    now: float,
+    spare_id: str | None = None,
 ) -> str:
-    """Make the row and show its header. Nothing runs until a turn is queued."""
+    """Make the row, or take over a spare's, and show its header. It runs once a turn is queued."""
     _check_rate(db, config, owner, now)
     sql = "SELECT 1 FROM conversations WHERE repo = ? AND branch = ? AND worktree = 'planned'"
     if plan.branch and db.value(sql, plan.repo, plan.branch):
@@ -60,17 +67,47 @@ def create_conversation(
             f"Another conversation is starting on `{plan.branch}`, so nothing was started.",
             fix="Choose another `name=`, or leave it out to get a new branch.",
         )
-    conversation_id = new_conversation_id(db)
+    conversation_id = spare_id or insert_conversation(db, config, plan, now)
     console = place if place.platform == CONSOLE else console_thread(conversation_id)
-    own_folder = config.worktree_root / plan.repo / conversation_id
-    db.insert(
+    extras = get_conversation(db, conversation_id).extras | plan.extras
+    db.update(
         "conversations",
-        id=conversation_id,
+        conversation_id,
+        state="ready",
         title=title,
         owner=owner.id,
         owner_name=owner.name,
         place=place.key,
         console=console.key,
+        warning=plan.warning,
+        choices=json.dumps(plan.choices),
+        extras=json.dumps(extras | ({"carries_on": True} if plan.carries_on else {})),
+        created_at=now,
+        updated_at=now,
+    )
+    if plan.host:
+        _move_in(db, conversation_id, plan.host.id)
+    for thread in {place, console}:
+        bind_thread(db, thread, conversation_id, now)
+    redraw_header(db, conversation_id)
+    show_in_conversation(db, CardKey("header", conversation_id), conversation_id)
+    return conversation_id
+
+
+def insert_conversation(db: Db, config: Config, plan: Blueprint, now: float) -> str:
+    """A row that says where it will run. Until it has an owner and a place, it is a spare."""
+    conversation_id = new_conversation_id(db)
+    nowhere = console_thread(conversation_id).key
+    own_folder = config.worktree_root / plan.repo / conversation_id
+    db.insert(
+        "conversations",
+        id=conversation_id,
+        state="spare",
+        title="",
+        owner="",
+        owner_name="",
+        place=nowhere,
+        console=nowhere,
         repo=plan.repo,
         project=plan.project,
         agent=plan.agent,
@@ -81,18 +118,9 @@ def create_conversation(
         port=_PORTS[(db.value("SELECT max(rowid) FROM conversations") or 0) % len(_PORTS)],
         branch=plan.branch or (f"agent/{conversation_id}" if plan.worktree else None),
         base=plan.base,
-        warning=plan.warning,
-        choices=json.dumps(plan.choices),
-        extras=json.dumps(plan.extras | ({"carries_on": True} if plan.carries_on else {})),
         created_at=now,
         updated_at=now,
     )
-    if plan.host:
-        _move_in(db, conversation_id, plan.host.id)
-    for thread in {place, console}:
-        bind_thread(db, thread, conversation_id, now)
-    redraw_header(db, conversation_id)
-    show_in_conversation(db, CardKey("header", conversation_id), conversation_id)
     return conversation_id
 
 

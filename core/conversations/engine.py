@@ -10,6 +10,7 @@ import time
 from core.conversations.answered import queue_late_answers
 from core.conversations.checkpoints import with_changes
 from core.conversations.folders import prepare_folder
+from core.conversations.gates import read_settings_files
 from core.conversations.live import LiveAgent
 from core.conversations.pins import is_pinned, pinned_ids
 from core.conversations.playing import Play
@@ -100,7 +101,11 @@ class Runner:
         try:
             conversation = await prepare_folder(self._services, self._id)
             self.seat.is_spare = conversation.state == "spare"
-            await self.seat.occupy(conversation)
+            profile = self._services.catalog.profile_of(conversation.agent)
+            workspace = conversation.workspace(self._services.config)
+            # Settings that it would obey may need an admin's word, which only a turn asks for.
+            if not await asyncio.to_thread(read_settings_files, profile, workspace):
+                await self.seat.occupy(conversation)
         except Refusal as refusal:
             log.warning("Could not start the agent of %s in advance: %s", self._id, refusal)
             await self.seat.release()

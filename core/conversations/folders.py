@@ -24,6 +24,10 @@ async def prepare_folder(services: Services, conversation_id: str) -> Conversati
 async def _prepare(services: Services, conversation_id: str) -> Conversation:
     store = services.store
     conversation = await store.run(get_conversation, conversation_id)
+    if conversation.extras.get("spare") and conversation.state != "spare":
+        for check in services.hooks.check_spare:
+            await check(conversation)
+        conversation = await store.run(get_conversation, conversation_id)
     folder = conversation.folder
     if conversation.worktree == "planned":
         # Git cannot be stopped halfway, so the work outlives a Stop, and the next turn joins it.

@@ -273,6 +273,11 @@ async def discard_conversation(engine: Engine, conversation_id: str) -> None:
     await engine.release(conversation_id)
     if not (conversation := await services.store.run(find_conversation, conversation_id)):
         return
+    await discard_worktree(services, conversation)
+    await services.store.run(_delete_rows, conversation_id)
+
+
+async def discard_worktree(services: Services, conversation: Conversation) -> None:
     async with worktree_lock(conversation.folder):
         shared = await services.store.run(others_in_folder, conversation)
         known = conversation.repo in services.config.repos or conversation.git_dir
@@ -281,5 +286,4 @@ async def discard_conversation(engine: Engine, conversation_id: str) -> None:
             if conversation.branch:
                 repo = repo_of(services.config, conversation)
                 await repo.ask("branch", "-D", "--", conversation.branch)
-        await services.store.run(_delete_rows, conversation_id)
     await drop_checkpoints(services, conversation)

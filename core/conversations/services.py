@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class Hooks:
     """Each list runs in order. A `Refusal` from one fails the turn, with Retry."""
 
+    check_spare: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    """Before the first use of a worktree that was made in advance."""
     restore: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
     """Brings back a released worktree, and marks it ready."""
     furnish: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
