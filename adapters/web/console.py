@@ -6,6 +6,7 @@ import pkgutil
 import socket
 import time
 from contextlib import AsyncExitStack
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
@@ -46,6 +47,8 @@ class Console:
         self._port = config.web.port
         self._running = AsyncExitStack()
         self.connected = False
+        self.provided: dict[web.AppKey[Any], Any] = {}
+        """What a feature's own pages need. They find it in `request.app`."""
 
     @property
     def url(self) -> str:
@@ -62,6 +65,8 @@ class Console:
             *(self._config, self._store, self._draw, self._receiver, self._directory),
             *(signer, self._hub),
         )
+        for key, value in self.provided.items():
+            app[key] = value
         app.on_response_prepare.append(add_headers)
         for module in pkgutil.iter_modules(pages.__path__, f"{pages.__name__}."):
             app.add_routes(getattr(importlib.import_module(module.name), "routes", ()))

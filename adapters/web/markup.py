@@ -39,15 +39,23 @@ def inline(text: str) -> Markup:
 def code_block(text: str, language: str = "") -> Markup:
     """Characters that would hide or reorder a part of a command are spelled out."""
     body = _diff(text) if language in ("diff", "patch") else escape(text)
-    shown = _UNSEEN.sub(lambda found: f'<span class="unseen">U+{ord(found[0]):04X}</span>', body)
     return Markup(
         '<div class="code"><pre><code>{}</code></pre>'
         '<button type="button" class="copy" data-copy>Copy</button></div>'
-    ).format(Markup(shown))
+    ).format(Markup(spell_out_unseen(body)))
+
+
+def spell_out_unseen(html: str) -> str:
+    return _UNSEEN.sub(lambda found: f'<span class="unseen">U+{ord(found[0]):04X}</span>', html)
 
 
 def markdown(text: str) -> Markup:
     return Markup(_parser().render(text))
+
+
+def document(text: str) -> Markup:
+    """In a Markdown file, unlike a message, the end of a line does not break the paragraph."""
+    return Markup(_parser(breaks=False).render(text))
 
 
 def _linked(text: str) -> Markup:
@@ -67,10 +75,10 @@ def _diff(text: str) -> Markup:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(breaks: bool = True) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("js-default", {"html": False, "breaks": True})
+    parser = MarkdownIt("js-default", {"html": False, "breaks": breaks})
     for name in ("fence", "code_block"):
         parser.add_render_rule(name, _render_code)
     for name in ("th_open", "td_open"):

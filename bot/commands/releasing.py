@@ -68,7 +68,8 @@ async def _subject(press: Press) -> Conversation:
 
 def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Button]:
     ready = conversation.worktree == "ready"
-    return [Button("Release the worktree", act("release", conversation.id))] if ready else []
+    entries = [Button("Release the worktree", act("release", conversation.id))] if ready else []
+    return [*entries, Button("Delete", act("delete", conversation.id), "danger")]
 
 
 async def start(app: App) -> None:

@@ -10,7 +10,7 @@ from core.conversations.services import Services
 from core.conversations.turns import Ending, Turn, get_turn
 from core.store import Db, Store
 from core.worktrees.git import GitError
-from core.worktrees.snapshots import Snapshot, changes_between, take_snapshot
+from core.worktrees.snapshots import Snapshot, changes_between, keep_snapshot, take_snapshot
 from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,15 @@ def get_checkpoint(db: Db, turn_id: int) -> Snapshot | None:
     return Snapshot.decode(stored) if stored else None
 
 
+async def hold_snapshots(conversation: Conversation, *snapshots: Snapshot) -> None:
+    """Keep them from `git gc`, in one tree under one ref. Use within `git_access`."""
+    checkout, ref = conversation.checkout, checkpoints_ref(conversation.id)
+    held = (await checkout.ask("ls-tree", "--name-only", ref) or "").split()
+    trees = {*held, *[await keep_snapshot(checkout, snapshot) for snapshot in snapshots]}
+    entries = [f"040000 tree {tree}\t{tree}" for tree in trees]
+    await checkout.git("update-ref", ref, await checkout.git("mktree", "-z", stdin=entries))
+
+
 async def drop_checkpoints(services: Services, conversation: Conversation) -> None:
     if conversation.git_dir:
         repo = repo_of(services.config, conversation)
@@ -67,12 +76,16 @@ async def with_changes(services: Services, turn: Turn, ending: Ending) -> Ending
         async with git_access(services, conversation) as checkout:
             tree = await take_snapshot(checkout)
             changes = await changes_between(checkout, started.before_tree, tree)
-            has_head = conversation.base_commit is not None
-            uncommitted = await changes_between(checkout, "HEAD", tree) if has_head else []
+            await note_churn(store, conversation, tree)
     except GitError as error:
         log.warning("No changes listed for %s: %s", conversation.id, error.output)
         return ending
-    added = sum(change.added or 0 for change in uncommitted)
-    removed = sum(change.removed or 0 for change in uncommitted)
-    await store.run(update_conversation, conversation.id, added=added, removed=removed)
     return replace(ending, after_tree=tree, changes=tuple(changes))
+
+
+async def note_churn(store: Store, conversation: Conversation, tree: str) -> None:
+    if conversation.base_commit:
+        uncommitted = await changes_between(conversation.checkout, "HEAD", tree)
+        added = sum(change.added or 0 for change in uncommitted)
+        removed = sum(change.removed or 0 for change in uncommitted)
+        await store.run(update_conversation, conversation.id, added=added, removed=removed)

@@ -79,6 +79,11 @@ class Turn:
         fields["changes"] = [Change(**change) for change in json.loads(row["changes"])]
         return cls(**fields)
 
+    @property
+    def may_have_changed_files(self) -> bool:
+        """What a turn did is not known if a crash cut it off."""
+        return bool(self.changes or (self.before_tree and not self.after_tree))
+
 
 def _first(db: Db, where: str, *values: Any) -> Turn | None:
     row = db.one(f"SELECT * FROM turns WHERE {where} LIMIT 1", *values)

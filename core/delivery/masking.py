@@ -15,7 +15,8 @@ _SHAPES = re.compile(
     r"|glpat-[\w-]{20,}|sk-[\w-]{24,}|[sr]k_live_\w{16,}|(?:AKIA|ASIA)[0-9A-Z]{16}\b"
     r"|AIza[\w-]{35}|npm_\w{36}|lin_api_\w{30,}|sntry[su]_[\w+/=]{30,}|hf_[A-Za-z]{30,}"
     r"|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,})"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\]{20,}(?:-----END [A-Z ]+-----)?"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\n-(?!----END)|[A-Za-z0-9+/=\s\\]){20,}+"
+    r"(?:-----END [A-Z ]+-----)?"
 )
 _UNFINISHED_SHAPE = re.compile(
     r"\b(?:xox[abeprs]-|xapp-|gh[opsur]_|github_pat_|glpat-|sk-|[sr]k_live_|AKIA|AIza|eyJ)[\w.-]*$"

@@ -1,6 +1,6 @@
 // The stream of changes. Each connection starts by catching up, so none needs to last.
 
-import { here, post } from "./api.js";
+import { here, post, root } from "./api.js";
 import { morphChildren, parse, setProblem } from "./dom.js";
 import { addPrivate, cards, keepOnly, putCard } from "./thread.js";
 
@@ -82,8 +82,8 @@ function connect() {
   clearTimeout(retry);
   source?.close();
   // A browser allows six connections to a host, so hidden tabs give theirs up.
-  if (document.hidden) return;
-  const url = `${here}/events?have=${cards?.dataset.have ?? ""}`;
+  if (document.hidden || !(cards || recent)) return;
+  const url = `${cards ? here : root}/events?have=${cards?.dataset.have ?? ""}`;
   source = new EventSource(url);
   for (const [name, handle] of Object.entries(handlers)) {
     source.addEventListener(name, (event) => handle(JSON.parse(event.data)));

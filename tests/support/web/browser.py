@@ -32,4 +32,4 @@ async def signed_in_page(link, **options):
             yield page
         finally:
             await browser.close()
-            assert not faults
+            assert not faults, faults

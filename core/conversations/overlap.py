@@ -1,0 +1,72 @@
+"""Telling two conversations that they change the same files."""
+
+from contextlib import suppress
+
+from core.conversations.comparing import find_standing
+from core.conversations.records import Conversation
+from core.conversations.services import Services
+from core.delivery.cards import Card, Text
+from core.delivery.notices import tell_conversation
+from core.errors import Refusal
+from core.store import Db
+from core.worktrees.git import printable
+
+_LISTED = 15
+
+
+async def look_for_overlap(services: Services, conversation: Conversation) -> None:
+    if conversation.worktree != "ready":
+        return
+    with suppress(Refusal):
+        await _note_touched(services, conversation)
+    for other in await services.store.run(_untold_neighbours, conversation):
+        # The other's work may have been merged, or taken back by hand, since its last turn.
+        with suppress(Refusal):
+            await _note_touched(services, other)
+            await services.store.run(_tell_both, conversation, other)
+
+
+async def _note_touched(services: Services, conversation: Conversation) -> None:
+    now = await find_standing(services, conversation)
+    names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames")
+    paths = await now.checkout.fields(*names, now.fork, now.tree) if now.fork else []
+
+    def replace(db: Db) -> None:
+        db.change("DELETE FROM touched WHERE conversation_id = ?", conversation.id)
+        db.executemany(
+            "INSERT OR IGNORE INTO touched SELECT id, ? FROM conversations WHERE id = ?",
+            [(printable(path), conversation.id) for path in paths],
+        )
+
+    await services.store.run(replace)
+
+
+def _untold_neighbours(db: Db, conversation: Conversation) -> list[Conversation]:
+    rows = db.all(
+        "SELECT * FROM listed_conversations AS c"
+        " WHERE repo = ?2 AND worktree = 'ready' AND folder != ?3 AND NOT EXISTS"
+        " (SELECT 1 FROM overlaps WHERE one = min(?1, c.id) AND other = max(?1, c.id))"
+        " AND id IN (SELECT theirs.conversation_id FROM touched AS ours"
+        "   JOIN touched AS theirs USING (path) WHERE ours.conversation_id = ?1)",
+        *(conversation.id, conversation.repo, str(conversation.folder)),
+    )
+    race = conversation.extras.get("race")
+    found = map(Conversation.from_row, rows)
+    return [other for other in found if not race or other.extras.get("race") != race]
+
+
+def _tell_both(db: Db, one: Conversation, other: Conversation) -> None:
+    sql = "SELECT path FROM touched WHERE conversation_id = ?"
+    paths = [row["path"] for row in db.all(f"{sql} INTERSECT {sql} ORDER BY 1", one.id, other.id)]
+    if not paths or not db.change(
+        "INSERT OR IGNORE INTO overlaps VALUES (?, ?)", *sorted([one.id, other.id])
+    ):
+        return
+    lines = [f"`{path}`" for path in paths[:_LISTED]]
+    if more := len(paths[_LISTED:]):
+        lines.append(f"and {more:,} more")
+    for here, there in ((one, other), (other, one)):
+        # No title: the other conversation may be in a channel that this thread cannot read.
+        lead = f"Conversation `{there.id}`, on `{there.branch}`, changes some of the same files:"
+        card = Card("Overlap", (Text("\n".join([lead, *lines])),), tone="attention")
+        tell_conversation(db, here.id, card)

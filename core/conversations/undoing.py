@@ -1,0 +1,138 @@
+"""Taking the files back to before a turn, and forward again."""
+
+import json
+import time
+from dataclasses import dataclass
+
+from core.conversations.checkpoints import get_checkpoint, hold_snapshots, note_churn
+from core.conversations.git_access import git_access
+from core.conversations.memos import add_memo, quoted
+from core.conversations.records import Conversation, get_conversation, update_conversation
+from core.conversations.recoveries import others_in_folder, restore_worktree, worktree_lock
+from core.conversations.services import Services
+from core.conversations.transcript import close_reply
+from core.conversations.turns import Turn, running_turn
+from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
+from core.errors import Refusal
+from core.store import Db
+from core.worktrees.rewinding import prepare_rewind, rewind
+from core.worktrees.snapshots import Snapshot, files_lock, scan
+
+FILES_REWOUND = "files rewound"
+"""Signalled with the id of a conversation whose files an undo has changed."""
+_QUOTED_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Undo:
+    id: int
+    turn_id: int
+    is_redo: bool
+    by_name: str
+    source: str
+    target: str
+    paths: str | None
+    """A JSON list of the files that it changed, or `null` if it was cut short. None meanwhile."""
+
+
+def get_undo(db: Db, undo_id: int | str) -> Undo | None:
+    row = db.one("SELECT * FROM undos WHERE id = ?", undo_id)
+    return Undo(**row) if row else None
+
+
+def last_undo(db: Db, turn_id: int) -> Undo | None:
+    return get_undo(db, db.value("SELECT max(id) FROM undos WHERE turn_id = ?", turn_id))
+
+
+def is_undone(db: Db, turn_id: int) -> bool:
+    last = last_undo(db, turn_id)
+    return bool(last and not last.is_redo)
+
+
+def _find_target(db: Db, turn: Turn, is_redo: bool) -> Snapshot:
+    conversation = get_conversation(db, turn.conversation_id)
+    for each in (conversation, *others_in_folder(db, conversation)):
+        if running_turn(db, each.id):
+            where = "" if each is conversation else f" in `{each.id}`, which shares this folder"
+            raise Refusal(
+                f"A turn is running{where}, so no file was changed.",
+                fix="Wait for it to end, or press Stop.",
+            )
+    last = last_undo(db, turn.id)
+    if is_undone(db, turn.id) != is_redo:
+        raise Refusal(f"That turn {'is not' if is_redo else 'has already been'} undone.")
+    target = Snapshot.decode(last.source) if last and is_redo else get_checkpoint(db, turn.id)
+    if target is None:
+        raise Refusal("That turn has no checkpoint, so it cannot be undone.")
+    return target
+
+
+async def undo_turn(services: Services, turn: Turn, by_name: str, *, is_redo: bool) -> None:
+    """A redo brings back the files as they were just before the undo."""
+    store = services.store
+    target = await store.run(_find_target, turn, is_redo)
+    await restore_worktree(services, await store.run(get_conversation, turn.conversation_id))
+    conversation = await store.run(get_conversation, turn.conversation_id)
+    # A turn that starts from here on waits at its checkpoint.
+    async with (
+        worktree_lock(conversation.folder),
+        git_access(services, conversation) as checkout,
+        files_lock(checkout.folder),
+    ):
+        if await checkout.ask("cat-file", "-e", target.tree) is None:
+            raise Refusal("That checkpoint is no longer in the repository, so no file was changed.")
+        source = await prepare_rewind(checkout, target)
+        await hold_snapshots(conversation, source)
+        undo_id = await store.run(_begin, turn, is_redo, by_name, source)
+        await _carry_out(services, conversation, undo_id, source, target)
+
+
+def _begin(db: Db, turn: Turn, is_redo: bool, by_name: str, source: Snapshot) -> int:
+    target = _find_target(db, turn, is_redo)
+    if last := last_undo(db, turn.id):
+        redraw(db, CardKey("undo", last.id))
+    ends = {"source": source.encode(), "target": target.encode()}
+    undo_id = db.insert("undos", turn_id=turn.id, is_redo=is_redo, by_name=by_name, **ends)
+    redraw(db, CardKey("result", turn.id), Priority.ANSWER)
+    conversation = get_conversation(db, turn.conversation_id)
+    close_reply(db, conversation.id)
+    show_in_conversation(db, CardKey("undo", undo_id), conversation.id)
+    update_conversation(db, conversation.id, updated_at=time.time())
+    did = (
+        "reversed an undo: the files are again as they were before it. It had undone"
+        if is_redo
+        else "undid a turn: the files are back as they were before it, and all later changes to"
+        " them are gone too. Commits and the index were not touched. That was"
+    )
+    memo = f"[{by_name} {did} the turn that began:]\n{quoted(turn.text[:_QUOTED_CHARS])}"
+    add_memo(db, conversation.id, memo)
+    for other in others_in_folder(db, conversation):
+        add_memo(db, other.id, f"[{by_name} put this folder's files back to an earlier state.]")
+    return undo_id
+
+
+async def _carry_out(
+    services: Services, conversation: Conversation, undo_id: int, source: Snapshot, target: Snapshot
+) -> None:
+    def finish(db: Db, paths: list[str] | None) -> None:
+        db.update("undos", undo_id, paths=json.dumps(paths))
+        redraw(db, CardKey("undo", undo_id), Priority.ANSWER)
+        db.signal(FILES_REWOUND, conversation.id)
+
+    try:
+        paths = await rewind(conversation.checkout, source, target)
+    except (Refusal, OSError) as error:
+        await services.store.run(finish, None)
+        raise Refusal(
+            "Some files could not be put back.",
+            fix="Mend the cause below. The button on the newest card reverses what was done.",
+            output=error.output if isinstance(error, Refusal) else str(error),
+        ) from error
+    await note_churn(services.store, conversation, (await scan(conversation.checkout)).tree)
+    await services.store.run(finish, paths)
+
+
+def note_interrupted_undos(db: Db) -> None:
+    """People may have edited the files since the crash, so the choice of going on is theirs."""
+    for row in db.all("UPDATE undos SET paths = 'null' WHERE paths IS NULL RETURNING id"):
+        redraw(db, CardKey("undo", row["id"]))
