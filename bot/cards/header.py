@@ -28,6 +28,7 @@ def header_card(db: Db, config: Config, conversation_id: str) -> Card | None:
     if conversation.warning:
         blocks.append(Note(conversation.warning))
     busy = conversation.status in ("running", "approval", "question")
+    busy = busy or bool(conversation.extras.get("background"))
     menus = (feature.header_menu for feature in features())
     return Card(
         conversation.title,

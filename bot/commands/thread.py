@@ -8,7 +8,8 @@ from bot.cards.replies import prompt_card, reply_card
 from bot.cards.results import result_card
 from bot.feature import Command, Feature, Handler
 from core.conversations.memos import restart_from_recap
-from core.conversations.stopping import retry_turn, stop_conversation
+from core.conversations.runs import stop_everything
+from core.conversations.stopping import retry_turn
 from core.conversations.turns import get_turn
 from core.delivery.cards import Card
 from core.delivery.events import Reply
@@ -21,16 +22,16 @@ _NOTHING_TO_STOP = "Nothing is running here."
 
 
 async def stop(call: Call) -> None:
-    """Stop the agent's turn, and withdraw its open requests."""
+    """Stop the agent's turn and any commands, and withdraw its open requests."""
     stopping = (call.conversation.id, call.person.name, time.time())
-    if not await call.incoming.commit(stop_conversation, *stopping):
+    if not await call.incoming.commit(stop_everything, *stopping):
         await call.say(_NOTHING_TO_STOP)
 
 
 async def press_stop(press: Press) -> Reply:
     conversation = await press.conversation(press.args[0])
     stopping = (conversation.id, press.person.name, time.time())
-    stopped = await press.app.store.run(stop_conversation, *stopping)
+    stopped = await press.app.store.run(stop_everything, *stopping)
     return None if stopped else note_card(_NOTHING_TO_STOP)
 
 
