@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import secrets
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.errors import Refusal
+from core.processes.view import private_git_dir
 from core.worktrees.base import current_branch
 from core.worktrees.create import add_worktree, repo_locks
 from core.worktrees.git import Checkout, GitError, printable
@@ -54,7 +56,8 @@ class Contents:
 def check_nothing_unfinished(checkout: Checkout) -> None:
     assert checkout.git_dir
     for name, what in _UNFINISHED.items():
-        if (checkout.git_dir / name).exists():
+        folders = (checkout.git_dir, private_git_dir(checkout.git_dir))
+        if any(os.path.lexists(folder / name) for folder in folders):
             raise Refusal(
                 f"A {what} is in progress in the worktree, so it was left as it is.",
                 fix=f"Have the agent finish it, or run `!sh git {what} --abort`.",

@@ -1,0 +1,101 @@
+"""Slow git work that a person asked for: one card says that it has begun, then how it ended."""
+
+import asyncio
+import time
+import weakref
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bot.app import App
+from bot.calls import Call
+from bot.cards.words import count
+from core.access.audit import AuditEntry, add_audit_entry
+from core.access.people import Person
+from core.conversations.records import Conversation
+from core.conversations.releasing import check_may_release
+from core.conversations.shipping import Shipment, hold_shipment
+from core.conversations.transcript import close_reply
+from core.conversations.turns import running_turn
+from core.delivery.cards import Block, Card, Code, Note, Text
+from core.delivery.notices import refusal_card, replace_notice, tell_conversation
+from core.delivery.plain import shorten
+from core.delivery.showings import CardKey
+from core.errors import Refusal, as_refusal
+from core.store import Db
+
+_queues: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+_CUT_OFF = "Threadhand restarted before this was known to be done. It is safe to ask again."
+
+
+@dataclass(frozen=True)
+class Chore:
+    doing: str
+    work: Callable[[Shipment], Awaitable[Card]]
+    needs_rest: bool = True
+    """Whether it reads or writes files, which the agent must then not be editing."""
+
+    def begin(self, db: Db, app: App, conversation: Conversation, person: Person) -> CardKey:
+        check_may_release(app.config, conversation, person)
+        self._check_rest(db, conversation.id)
+        close_reply(db, conversation.id)
+        card = Card(blocks=(Note(f"{self.doing} for {person.name}…"),), tone="working")
+        key = tell_conversation(db, conversation.id, card)
+        db.insert("chores", notice_id=key.id, conversation_id=conversation.id)
+        return key
+
+    async def finish(self, app: App, conversation_id: str, person: Person, key: CardKey) -> None:
+        """A conversation's chores go in the order in which they were asked for."""
+        async with _queues.setdefault(conversation_id, asyncio.Lock()):
+            try:
+                async with hold_shipment(app.engine.services, conversation_id, person) as shipment:
+                    await app.store.run(self._check_rest, conversation_id)
+                    card = await self.work(shipment)
+            except Exception as error:
+                card = refusal_card(as_refusal(error))
+
+            def end(db: Db) -> None:
+                _end(db, int(key.id), card)
+                if card.title:
+                    entry = (conversation_id, person.id, "shipped", card.title)
+                    add_audit_entry(db, AuditEntry(time.time(), *entry))
+
+            await app.store.run(end)
+
+    def _check_rest(self, db: Db, conversation_id: str) -> None:
+        sharing = db.all(
+            "SELECT id FROM conversations WHERE state = 'running'"
+            " AND folder = (SELECT folder FROM conversations WHERE id = ?)",
+            conversation_id,
+        )
+        if self.needs_rest and any(running_turn(db, row["id"]) for row in sharing):
+            raise Refusal(
+                "An agent is at work in this folder, so nothing was changed.",
+                fix="Wait for its turn to end, or press Stop.",
+            )
+
+
+async def run_chore(call: Call, chore: Chore) -> None:
+    key = await call.incoming.commit(chore.begin, call.app, call.conversation, call.person)
+    await chore.finish(call.app, call.conversation.id, call.person, key)
+
+
+async def commit_and_describe(app: App, shipment: Shipment, message: str) -> tuple[Block, ...]:
+    """Empty when there was nothing to commit."""
+    if not (made := await shipment.commit(message, app.mask.text)):
+        return ()
+    commit, subject = made
+    said = Text(f"`{commit.id[:7]}` {shorten(subject, 200)} ({count(commit.files, 'file')})")
+    if not commit.left_out:
+        return (said,)
+    why = Note("Left out, as nested repositories or new files over 100 MB:")
+    return said, why, Code("\n".join(commit.left_out))
+
+
+def end_interrupted_chores(db: Db) -> None:
+    for row in db.all("SELECT notice_id FROM chores"):
+        _end(db, row["notice_id"], Card(blocks=(Text(_CUT_OFF),), tone="bad"))
+
+
+def _end(db: Db, notice_id: int, card: Card) -> None:
+    if db.change("DELETE FROM chores WHERE notice_id = ?", notice_id):
+        replace_notice(db, CardKey("notice", notice_id), card)

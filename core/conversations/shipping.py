@@ -1,0 +1,187 @@
+"""Taking a conversation's work to a commit, up to date with its base, and to its remote."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from core.access.people import Person, Role, require_role
+from core.config import Config
+from core.conversations.creating import title_from
+from core.conversations.folders import prepare_folder
+from core.conversations.git_access import git_access
+from core.conversations.memos import add_memo
+from core.conversations.records import Conversation, update_conversation
+from core.conversations.services import Services
+from core.conversations.turns import Turn
+from core.errors import Refusal
+from core.store import Db
+from core.worktrees.base import current_branch
+from core.worktrees.git import Checkout
+from core.worktrees.publish import (
+    Author,
+    Commit,
+    Conflict,
+    commit_all,
+    count_commits,
+    fetch_branch,
+    merge_in,
+    push_branch,
+    tip_of,
+)
+from core.worktrees.release import check_nothing_unfinished
+from core.worktrees.remotes import Remote, find_remote
+
+
+@dataclass(frozen=True)
+class Synced:
+    merged: dict[str, int]
+    """How many commits came from each branch."""
+    conflict: tuple[str, str, list[str]] | None = None
+    """The branch and commit that could not be merged, and the files."""
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """A conversation's branch, held by the bot for one person."""
+
+    services: Services
+    conversation: Conversation
+    person: Person
+    repo: Checkout
+    branch: str
+    base: str
+    remote: Remote | None
+
+    @property
+    def checkout(self) -> Checkout:
+        return self.conversation.checkout
+
+    async def commit(self, message: str, mask: Callable[[str], str]) -> tuple[Commit, str] | None:
+        """Also returns its subject. None when nothing has changed."""
+        store, conversation = self.services.store, self.conversation
+        if not message:
+            is_first = not await self.count_own_commits()
+            turn = None if is_first else await store.run(last_change, conversation.id)
+            subject = turn and (turn.extras.get("subject") or title_from(turn.text))
+            message = subject or conversation.title
+        subject, _, body = mask(message).partition("\n")
+        message = "\n\n".join(filter(None, [subject, body.strip(), self._trailers()]))
+        if not (commit := await commit_all(self.checkout, message, self._author())):
+            return None
+        await store.run(update_conversation, conversation.id, added=0, removed=0)
+        memo = f"[{self.person.name} committed all the changes as {commit.id[:10]}.]"
+        await store.run(add_memo, conversation.id, memo)
+        return commit, subject
+
+    async def sync(self) -> Synced:
+        """What others pushed to this branch comes first, then the base."""
+        remote, sources = self.remote, {}
+        for branch in dict.fromkeys([self.branch, self.base]):
+            if remote and (tip := await fetch_branch(self.repo, remote.name, branch)):
+                sources[f"{remote.name}/{branch}"] = tip
+            elif branch == self.base:
+                if not (tip := await tip_of(self.repo, f"refs/heads/{branch}")):
+                    raise Refusal(f"The base, `{branch}`, is gone, so nothing was merged.")
+                sources[branch] = tip
+        merged: dict[str, int] = {}
+        for name, tip in sources.items():
+            message = f"Merge {name} into {self.branch}\n\n{self._trailers()}"
+            try:
+                merged[name] = await merge_in(self.checkout, tip, message, self._author())
+            except Conflict as conflict:
+                return Synced(merged, (name, tip, conflict.paths))
+            except Refusal as refusal:
+                if came := [earlier for earlier, commits in merged.items() if commits]:
+                    reason = f"`{came[0]}` came in, but not `{name}`. {refusal.reason}"
+                    raise Refusal(reason, fix=refusal.fix, output=refusal.output) from None
+                raise
+            if merged[name]:
+                memo = f"[{self.person.name} merged {name} in, so files may have changed.]"
+                await self.services.store.run(add_memo, self.conversation.id, memo)
+        return Synced(merged)
+
+    async def push(self) -> bool:
+        """False if the remote had it all."""
+        if self.branch == self.base:
+            require_role(self.person, Role.ADMIN, f"Pushing straight to `{self.base}`")
+        return await push_branch(self.repo, self.require_remote().name, self.branch)
+
+    def require_remote(self) -> Remote:
+        if self.remote is None:
+            raise Refusal(
+                f"`{self.conversation.repo}` has no remote, so there is nowhere to push.",
+                fix="An admin can add one with `git remote add origin URL`.",
+            )
+        return self.remote
+
+    async def count_own_commits(self) -> int:
+        """Those that the base does not have."""
+        bases = [f"refs/remotes/{self.remote.name}/{self.base}"] if self.remote else []
+        for ref in (*bases, f"refs/heads/{self.base}"):
+            if (tip := await tip_of(self.repo, ref)) and await tip_of(self.checkout, "HEAD"):
+                return await count_commits(self.checkout, "HEAD", tip)
+        return 0
+
+    def _author(self) -> Author:
+        return _author_of(self.services.config, self.person.id, self.person.name)
+
+    def _trailers(self) -> str:
+        conversation = self.conversation
+        owner = _author_of(self.services.config, conversation.owner, conversation.owner_name)
+        lines = [
+            f"Requested-by: {each.name}" + (f" <{each.email}>" if each.email else "")
+            for each in dict.fromkeys([self._author(), owner])
+        ]
+        if owner.email and owner != self._author():
+            lines[1] = f"Co-authored-by: {owner.name} <{owner.email}>"
+        return "\n".join(lines)
+
+
+def _author_of(config: Config, person_id: str, name: str) -> Author:
+    known = config.people.get(person_id)
+    name = (known and known.git_name) or name
+    return Author(" ".join(name.split()), known.git_email if known else None)
+
+
+def last_change(db: Db, conversation_id: str) -> Turn | None:
+    """The latest turn that changed files."""
+    row = db.one(
+        "SELECT * FROM turns WHERE conversation_id = ? AND changes != '[]'"
+        " ORDER BY ended_at DESC LIMIT 1",
+        conversation_id,
+    )
+    return Turn.from_row(row) if row else None
+
+
+@asynccontextmanager
+async def hold_shipment(
+    services: Services, conversation_id: str, person: Person
+) -> AsyncIterator[Shipment]:
+    """Restores a released worktree. Refuses one that git is in the middle of changing."""
+    conversation = await prepare_folder(services, conversation_id)
+    settings = conversation.repo_config(services.config)
+    if conversation.git_dir is None:
+        raise Refusal(f"`{conversation.repo}` is not a git repository.")
+    async with git_access(services, conversation, writes=True) as checkout:
+        check_nothing_unfinished(checkout)
+        branch, own = await current_branch(checkout), conversation.branch
+        if branch is None or (conversation.worktree != "off" and branch != own):
+            where = f"`{branch}`" if branch else "a detached HEAD"
+            raise Refusal(
+                f"The folder is on {where}, so nothing was changed.",
+                fix=f"Have the agent take its work to {f'`{own}`' if own else 'a branch'}.",
+            )
+        repo, base = Checkout(settings.path), conversation.base or settings.base
+        remote = await find_remote(repo, base)
+        if base in (None, "HEAD"):
+            base = await _main_branch(repo, remote)
+        base = (base or branch).removeprefix(f"{remote.name}/" if remote else "")
+        yield Shipment(services, conversation, person, repo, branch, base, remote)
+
+
+async def _main_branch(repo: Checkout, remote: Remote | None) -> str | None:
+    default = remote and await repo.ask(
+        "symbolic-ref", "--short", f"refs/remotes/{remote.name}/HEAD"
+    )
+    usual = [name for name in ("main", "master") if await tip_of(repo, f"refs/heads/{name}")]
+    return default or next(iter(usual), None)

@@ -1,0 +1,184 @@
+"""Committing, merging and pushing. Each either happens whole or leaves everything as it was.
+
+Commits are built aside and the branch moves last, so no half-done merge is ever left behind.
+"""
+
+import asyncio
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import Refusal
+from core.worktrees.git import Checkout, GitError, printable
+from core.worktrees.snapshots import changes_between, files_lock, scan
+
+_NETWORK_SECONDS = 600
+_SIGNING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    email: str | None = None
+    """Left out, commits carry the repository's own identity."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    files: int
+    left_out: list[str]
+    """Nested repositories and very large files."""
+
+
+class Conflict(Exception):
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+
+
+async def tip_of(checkout: Checkout, ref: str) -> str | None:
+    return await checkout.ask("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+
+
+async def count_commits(checkout: Checkout, tip: str, *without: str) -> int:
+    return int(await checkout.git("rev-list", "--count", tip, "--not", *without, "--"))
+
+
+async def fork_point(checkout: Checkout, base: str | None, started_at: str) -> str:
+    """The newest commit of the base that HEAD has."""
+    refs = (f"refs/remotes/*/{base}", f"refs/heads/{base}")
+    tips = await checkout.git("for-each-ref", "--format=%(objectname)", *refs) if base else ""
+    return await checkout.ask("merge-base", "HEAD", started_at, *tips.split()) or started_at
+
+
+async def commit_all(checkout: Checkout, message: str, author: Author) -> Commit | None:
+    """None when nothing has changed."""
+    async with files_lock(checkout.folder):
+        head, tree = await tip_of(checkout, "HEAD"), (await scan(checkout)).tree
+        before = head or await checkout.git("mktree", stdin=[])
+        if not (changes := await changes_between(checkout, before, tree)):
+            return None
+        if await checkout.git("ls-files", "--unmerged"):
+            raise Refusal(
+                "There are unresolved conflicts, so nothing was committed.",
+                fix="Have the agent resolve them first.",
+            )
+        commit = await write_commit(checkout, tree, [head] if head else [], message, author)
+        await checkout.git("read-tree", "--reset", tree)
+        await _move_branch(checkout, head, commit, "commit")
+        others = await checkout.fields("ls-files", "-z", "--others", "--exclude-standard")
+    return Commit(commit, len(changes), [printable(path) for path in others])
+
+
+async def merge_in(checkout: Checkout, theirs: str, message: str, author: Author) -> int:
+    """Returns how many commits came in. Uncommitted work in other files stays uncommitted."""
+    async with files_lock(checkout.folder):
+        head = await checkout.git("rev-parse", "--verify", "HEAD")
+        if not (incoming := await count_commits(checkout, theirs, head)):
+            return 0
+        merged = theirs
+        if await count_commits(checkout, head, theirs):
+            tree = await _merge_trees(checkout, head, theirs)
+            merged = await write_commit(checkout, tree, [head, theirs], message, author)
+        if in_the_way := await _in_the_way(checkout, head, merged):
+            raise Refusal(
+                "Uncommitted work in these files is in the way, so nothing was merged.",
+                fix="`!commit` first, then `!sync` again. Move an ignored file aside.",
+                output="\n".join(in_the_way),
+            )
+        await checkout.ask("update-index", "-q", "--refresh")
+        await checkout.git("read-tree", "-m", "-u", head, merged)
+        await _move_branch(checkout, head, merged, "merge")
+    return incoming
+
+
+async def _merge_trees(checkout: Checkout, ours: str, theirs: str) -> str:
+    if not await checkout.ask("merge-base", ours, theirs):
+        raise Refusal("The two branches have no commit in common, so nothing was merged.")
+    listing = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+    try:
+        return (await checkout.fields(*listing))[0]
+    except GitError as error:
+        if not (said := await checkout.output(*listing)):
+            raise Refusal("`!sync` needs git 2.38 or newer.", output=error.output) from None
+        raise Conflict(said.decode(errors="replace").split("\0")[1:-1]) from None
+
+
+async def _in_the_way(checkout: Checkout, head: str, merged: str) -> list[str]:
+    """Git itself would overwrite an ignored file without a word."""
+    names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames")
+    mine = set(await checkout.fields(*names, head, (await scan(checkout)).tree))
+    coming = await checkout.fields(*names, head, merged)
+    added = await checkout.fields(*names, "--diff-filter=A", head, merged)
+    there = await asyncio.to_thread(
+        lambda: {p for p in added if os.path.isfile(checkout.folder / p)}
+    )
+    return [printable(path) for path in coming if path in mine or path in there]
+
+
+async def write_commit(
+    checkout: Checkout, tree: str, parents: list[str], message: str, author: Author
+) -> str:
+    env: dict[str, str] = {}
+    if not await checkout.ask("config", "user.email"):
+        for role in ("AUTHOR", "COMMITTER"):
+            env |= {f"GIT_{role}_NAME": "Threadhand", f"GIT_{role}_EMAIL": "threadhand@localhost"}
+    if author.email:
+        env |= {"GIT_AUTHOR_NAME": author.name, "GIT_AUTHOR_EMAIL": author.email}
+    options = [part for parent in parents for part in ("-p", parent)]
+    if await checkout.ask("config", "--type=bool", "commit.gpgsign") == "true":
+        options.append("--gpg-sign")
+    with tempfile.TemporaryDirectory() as scratch:
+        text = Path(scratch, "message")
+        text.write_bytes(f"{message.replace(chr(0), '').strip()}\n".encode(errors="replace"))
+        options += ["-F", str(text), tree]
+        return await checkout.git("commit-tree", *options, env=env, timeout=_SIGNING_SECONDS)
+
+
+async def _move_branch(checkout: Checkout, old: str | None, new: str, why: str) -> None:
+    await checkout.git("update-ref", "-m", f"threadhand: {why}", "HEAD", new, old or "")
+    await checkout.ask("update-index", "-q", "--refresh")
+
+
+async def fetch_branch(repo: Checkout, remote: str, branch: str) -> str | None:
+    """Its newest commit; None if the remote has no such branch."""
+    tracking = f"refs/remotes/{remote}/{branch}"
+    fetch = ("fetch", "--quiet", "--no-tags", remote, f"+refs/heads/{branch}:{tracking}")
+    try:
+        await repo.git(*fetch, timeout=_NETWORK_SECONDS)
+    except GitError as error:
+        if "couldn't find remote ref" in error.output:
+            return None
+        raise Refusal(
+            f"`{branch}` could not be fetched from `{remote}`, so nothing was changed.",
+            fix="Try again. The bot uses the git credentials of the user it runs as.",
+            output=error.output,
+        ) from None
+    return await tip_of(repo, tracking)
+
+
+async def push_branch(repo: Checkout, remote: str, branch: str) -> bool:
+    """False if the remote had it all. It runs in the main checkout, and is never forced."""
+    ref = f"refs/heads/{branch}"
+    large_files = await repo.git("rev-parse", "--path-format=absolute", "--git-path", "lfs/objects")
+    only_this = ("--no-follow-tags", "--recurse-submodules=no")
+    try:
+        if Path(large_files).is_dir():
+            # LFS uploads from a pre-push hook, and the bot runs no hooks.
+            await repo.git("lfs", "push", remote, ref, timeout=_NETWORK_SECONDS)
+        pushing = ("push", *only_this, remote, f"{ref}:{ref}")
+        before = await tip_of(repo, f"refs/remotes/{remote}/{branch}")
+        await repo.git(*pushing, timeout=_NETWORK_SECONDS)
+    except GitError as error:
+        said = "\n".join(line for line in error.output.splitlines() if not line.startswith("hint:"))
+        if "(fetch first)" in said or "(non-fast-forward)" in said:
+            reason = f"The push was rejected: `{remote}` has other commits on `{branch}`."
+            fix = "`!sync` brings them in; then push again."
+        elif "[remote rejected]" in said:
+            reason, fix = f"The push was rejected by `{remote}`.", "Its reason is below."
+        else:
+            reason = f"The push to `{remote}` failed."
+            fix = "The bot uses the git credentials of the user it runs as."
+        raise Refusal(f"{reason} The commits are still here.", fix=fix, output=said) from None
+    return before != await tip_of(repo, ref)
