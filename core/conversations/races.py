@@ -1,0 +1,85 @@
+"""A race: conversations that were given the same task, of which a person keeps one."""
+
+from dataclasses import dataclass
+
+from core.conversations.records import Conversation, find_conversation, get_conversation
+from core.conversations.runs import stop_everything
+from core.conversations.services import Services
+from core.conversations.transcript import close_reply
+from core.conversations.turns import Turn, drop_queued_turn, queued_turns
+from core.delivery.notices import note_card, tell_conversation
+from core.delivery.showings import CardKey, Priority, redraw
+from core.errors import Refusal
+from core.store import Db
+from core.worktrees.snapshots import changes_between
+
+
+@dataclass(frozen=True)
+class Rival:
+    conversation: Conversation
+    number: int
+    url: str
+    files: int | None
+    """With `added` and `removed`: all its work, committed or not, when its last turn ended."""
+    added: int | None
+    removed: int | None
+    kept_by: str | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.number}. {self.conversation.agent}"
+
+
+def rivals_in(db: Db, race_id: str) -> list[Rival]:
+    rows = db.all(
+        "SELECT conversation_id, number, url, files, added, removed, kept_by FROM rivals"
+        " WHERE race_id = ? ORDER BY number",
+        race_id,
+    )
+    return [Rival(get_conversation(db, row[0]), *row[1:]) for row in rows]
+
+
+def race_of(db: Db, conversation_id: str) -> str | None:
+    sql = "SELECT race_id FROM rivals WHERE conversation_id = ?"
+    race_id: str | None = db.value(sql, conversation_id)
+    return race_id
+
+
+async def measure_rival(services: Services, turn: Turn) -> None:
+    rival = await services.store.run(find_conversation, turn.conversation_id)
+    if not (rival and rival.extras.get("race") and rival.base_commit and turn.after_tree):
+        return
+    try:
+        changes = await changes_between(rival.checkout, rival.base_commit, turn.after_tree)
+    except Refusal:
+        return  # Its worktree was released meanwhile.
+
+    def note(db: Db) -> None:
+        added, removed = sum(c.added or 0 for c in changes), sum(c.removed or 0 for c in changes)
+        sql = "UPDATE rivals SET files = ?, added = ?, removed = ? WHERE conversation_id = ?"
+        db.change(sql, len(changes), added, removed, rival.id)
+        redraw(db, CardKey("race", rival.extras["race"]))
+
+    await services.store.run(note)
+
+
+def keep_rival(db: Db, conversation_id: str, kept_by: str, now: float) -> None:
+    """The others are stopped. Their work stays until somebody cleans up."""
+    race_id = race_of(db, conversation_id)
+    if race_id is None:
+        raise Refusal("That conversation is not in a race.")
+    rivals = rivals_in(db, race_id)
+    if kept := next((rival for rival in rivals if rival.kept_by), None):
+        raise Refusal(f"{kept.kept_by} has already kept {kept.name}.")
+    db.change("UPDATE rivals SET kept_by = ? WHERE conversation_id = ?", kept_by, conversation_id)
+    others = [rival.conversation.id for rival in rivals if rival.conversation.id != conversation_id]
+    for other in others:
+        for turn in queued_turns(db, other):
+            drop_queued_turn(db, turn.id)
+        stop_everything(db, other, kept_by, now)
+        close_reply(db, other)
+        said = f"{kept_by} kept `{conversation_id}`, so this one is out. Its work is still here."
+        tell_conversation(db, other, note_card(said))
+    close_reply(db, conversation_id)
+    tell_conversation(db, conversation_id, note_card(f"{kept_by} kept this one."))
+    redraw(db, CardKey("race", race_id), Priority.ANSWER)
