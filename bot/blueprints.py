@@ -22,10 +22,13 @@ from core.requests.modes import check_mode
 WHOLE_REPO = "."
 
 
-async def draw_up(app: App, person: Person, place: Place, options: Mapping[str, str]) -> Blueprint:
+async def draw_up(
+    app: App, person: Person, place: Place, options: Mapping[str, str], *, remembered: bool = True
+) -> Blueprint:
     """Raises `Unclear` where picking from a list would settle it, else another `Refusal`."""
     config = app.config
     usual = await app.store.run(get_defaults, person.id, place)
+    usual = usual if remembered else Defaults(usual.channel, {})
     agent = choose_agent(app, options.get("agent"), usual)
     choices = _agent_choices(options, usual, agent)
     if "mode" in choices:

@@ -10,6 +10,7 @@ from bot.app import App
 from bot.calls import Call, Press
 from bot.commands.listening import show_unheard
 from bot.feature import Command, Scope
+from bot.holding import fetch_answered
 from bot.starting import follow_up, start_task
 from bot.table import commands, features, handlers
 from core.access.people import Account, Person, Role, remember_account, require_role
@@ -135,7 +136,8 @@ class Dispatcher:
         here = await app.store.run(_look_around, person, message.place)
         text = message.text.replace("\r\n", "\n").strip(" \t\n\u00a0\u200b\ufeff")
         call = Call(app, person, incoming, here, text)
-        if not message.addressed and not (here and (person.role or text.startswith("!"))):
+        heard = message.addressed or (here and (person.role or text.startswith("!")))
+        if not heard and not await fetch_answered(call):
             return
         try:
             require_role(person, Role.MEMBER)

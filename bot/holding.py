@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
-from bot.options import Task, Unclear
+from bot.calls import Call
+from bot.options import Task, Unclear, listed, parse_task
 from core.access.people import Person
 from core.delivery.events import Message
 from core.delivery.intake import Incoming, message_codec
@@ -23,6 +24,8 @@ GONE = "That task has been started or discarded already."
 @dataclass(frozen=True)
 class Problem:
     words: str
+    again: str
+    """The label of the button that starts the task as it is."""
     output: str = ""
     option: str = ""
     typed: str = ""
@@ -36,6 +39,13 @@ class Held:
     message: Message
     task: Task
     problem: Problem
+
+    def with_choice(self, value: str) -> Task:
+        """Of a list such as `skill=a,b`, only the unknown item is replaced."""
+        option, typed = self.problem.option, self.problem.typed
+        if typed in (items := listed(self.task.options.get(option))):
+            value = ",".join(value if item == typed else item for item in items)
+        return Task(self.task.text, self.task.options | {option: value})
 
 
 class HeldIncoming(Incoming):
@@ -56,11 +66,13 @@ class HeldIncoming(Incoming):
         return await super().commit(transaction)
 
 
-def hold(db: Db, person: Person, message: Message, task: Task, refusal: Refusal) -> None:
-    problem = Problem(str(refusal), refusal.output)
+def hold(
+    db: Db, person: Person, message: Message, task: Task, refusal: Refusal, again: str = "Try again"
+) -> None:
+    problem = Problem(str(refusal), again, refusal.output)
     if isinstance(refusal, Unclear):
         choices = refusal.choices[:MOST_CHOICES]
-        problem = Problem(str(refusal), "", refusal.option, refusal.typed, choices)
+        problem = Problem(str(refusal), again, "", refusal.option, refusal.typed, choices)
     held_id = db.insert(
         "held_tasks",
         person=person.id,
@@ -87,6 +99,23 @@ def get_held(db: Db, held_id: int | str | None) -> Held | None:
     return Held(row["id"], row["person"], message, task, problem)
 
 
-def find_held(db: Db, person: Person, place: Place) -> Held | None:
+async def fetch_answered(call: Call) -> tuple[Held, Task] | None:
+    """The kept task, mended, if this message is only options or only one of its choices."""
+    try:
+        answer = parse_task(call.text)
+    except Refusal:
+        return None
+    word = answer.text.strip("`.!").casefold()
+    may_answer = not answer.text if answer.options else len(word.split()) == 1
+    if may_answer and (held := await call.app.store.run(_latest_held, call.person, call.place)):
+        if answer.options:
+            return held, Task(held.task.text, held.task.options | answer.options)
+        for choice in held.problem.choices:
+            if choice.casefold() == word:
+                return held, held.with_choice(choice)
+    return None
+
+
+def _latest_held(db: Db, person: Person, place: Place) -> Held | None:
     sql = "SELECT max(id) FROM held_tasks WHERE place = ? AND person = ?"
     return get_held(db, db.value(sql, place.key, person.id))

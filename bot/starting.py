@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,13 +10,14 @@ from bot.app import App
 from bot.blueprints import draw_up
 from bot.calls import Call
 from bot.defaults import remember_choices
-from bot.holding import HeldIncoming, find_held, hold
+from bot.holding import HeldIncoming, fetch_answered, hold
 from bot.options import Task, parse_task
 from bot.table import features
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation, title_from
 from core.conversations.drafts import save_draft, start_draft
+from core.conversations.records import Conversation
 from core.conversations.spares import take_spare
 from core.conversations.turns import Prompt, queue_turn, queued_turns
 from core.delivery.cards import Card, Text
@@ -24,6 +26,11 @@ from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
 from core.store import Db
+
+_NOT_OPTIONS = (
+    "That went to the agent as you wrote it: options are read only when a conversation starts."
+    " Here, use `!agent`, `!model`, `!effort` or `!mode`; `!new` starts another."
+)
 
 
 def prompt_from(call: Call, text: str) -> Prompt:
@@ -59,13 +66,14 @@ async def start_task(call: Call) -> Place | None:
     except Refusal as refusal:
         await call.incoming.commit(hold, call.person, call.message, Task(call.text), refusal)
         return None
-    if task.text or _in_place_of_words(call):
-        return await launch_or_hold(call, Task(task.text or _in_place_of_words(call), task.options))
-    held = await call.app.store.run(find_held, call.person, call.place) if task.options else None
-    if held is None:
+    if answered := await fetch_answered(call):
+        held, mended = answered
+        return await launch_or_hold(
+            replace(call, incoming=HeldIncoming(call.app.store, held)), mended
+        )
+    if not (text := task.text or _in_place_of_words(call)):
         raise Refusal("There is no task in that message.", fix="Say what to do, or try `!help`.")
-    resumed = replace(call, incoming=HeldIncoming(call.app.store, held))
-    return await launch_or_hold(resumed, Task(held.task.text, held.task.options | task.options))
+    return await launch_or_hold(call, Task(text, task.options))
 
 
 async def launch_or_hold(call: Call, task: Task) -> Place | None:
@@ -110,12 +118,13 @@ async def start_conversation(
     """Start a task that no chat message shows, and return its conversation's id.
 
     A channel, or a thread that is taken, gets a new thread. `also` is given the id in the
-    transaction that makes the conversation; if it raises, nothing starts.
+    transaction that makes the conversation; if it raises, nothing starts. The person's last
+    choices play no part, so that a script means the same every time.
     """
     require_role(person, Role.MEMBER)
     if not task.text:
         raise Refusal("There is no task.", fix="Say what to do, after any options.")
-    plan = await draw_up(app, person, place, task.options)
+    plan = await draw_up(app, person, place, task.options, remembered=False)
     taken = await app.store.run(conversation_at, place)
     if taken or not place.thread:
         place = await open_place(app, person, place, task.text)
@@ -176,8 +185,26 @@ async def follow_up(call: Call) -> None:
     for feature in features():
         if feature.on_reply and await feature.on_reply(call):
             return
-    if (prompt := prompt_from(call, call.text)).text:
-        await call.incoming.commit(queue_prompt, call.app.config, call.conversation.id, prompt)
+    app, here, task = call.app, call.conversation, Task(call.text)
+    with suppress(Refusal):
+        task = parse_task(call.text)
+    if task.text and _asks_for_elsewhere(app.config, here, task.options):
+        fixed = Refusal("Where this conversation runs is fixed, so that was not sent to its agent.")
+        await call.incoming.commit(hold, call.person, call.message, task, fixed, "Start separately")
+    elif (prompt := prompt_from(call, call.text)).text:
+        await call.incoming.commit(queue_prompt, app.config, here.id, prompt)
+        if task.options.keys() - {"skill", "repo"}:
+            await call.whisper(_NOT_OPTIONS)
+
+
+def _asks_for_elsewhere(config: Config, here: Conversation, options: dict[str, str]) -> bool:
+    """Only what cannot be prose counts."""
+    others = {name.casefold() for name in config.repos if name != here.repo}
+    switch = "on" if here.worktree == "off" else "off"
+    return (
+        options.get("repo", "").casefold() in others
+        or options.get("worktree", "").lower() == switch
+    )
 
 
 def queue_prompt(

@@ -29,7 +29,7 @@ def held_card(db: Db, config: Config, held_id: str) -> Card | None:
         for number, value in enumerate(problem.choices)
     )
     few = len(choices) <= _MOST_BUTTONS
-    again = () if choices else (Button("Try again", act("held_pick", held.id)),)
+    again = () if choices else (Button(problem.again, act("held_pick", held.id)),)
     others = (
         Button("Edit", act("new", held.id)),
         *again,

@@ -12,7 +12,7 @@ from bot.cards.starting import draft_card, held_card
 from bot.defaults import get_defaults
 from bot.feature import Command, Feature, Handler, Scope
 from bot.holding import GONE, Held, HeldIncoming, get_held, let_go
-from bot.options import OPTION_NAMES, Task, Unclear, listed, parse_options, parse_task
+from bot.options import OPTION_NAMES, Task, Unclear, parse_options, parse_task
 from bot.starting import holds_one_conversation, launch, launch_or_hold, start_task
 from core.conversations.drafts import start_draft
 from core.conversations.records import Conversation, find_conversation
@@ -96,16 +96,13 @@ async def _usual_task(call: Call) -> Task:
 
 async def press_pick(press: Press) -> Reply:
     held = await _own_held(press)
-    problem, options = held.problem, dict(held.task.options)
-    if press.args[1:]:
-        chosen = {str(n): value for n, value in enumerate(problem.choices)}.get(press.args[1])
-        if chosen is None:
-            raise Refusal("That is not one of the choices.")
-        # Of a list such as `skill=a,b`, only the unknown item is replaced.
-        items = listed(options.get(problem.option))
-        mended = [chosen if item == problem.typed else item for item in items]
-        options[problem.option] = ",".join(mended) if problem.typed in items else chosen
-    task = Task(held.task.text, options) if options else _read_task(held.task.text)
+    numbered = {str(number): value for number, value in enumerate(held.problem.choices)}
+    if not press.args[1:]:
+        task = held.task if held.task.options else _read_task(held.task.text)
+    elif press.args[1] in numbered:
+        task = held.with_choice(numbered[press.args[1]])
+    else:
+        raise Refusal("That is not one of the choices.")
     place = await launch_or_hold(await _call_for(press, held), task)
     return _link_if_elsewhere(press.app, press.click.place, place)
 

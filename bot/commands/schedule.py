@@ -84,8 +84,9 @@ async def _create(call: Call) -> None:
     plan = await draw_up(app, call.person, channel, task.options)
     if when.cron and "name" in task.options:
         raise Refusal("Every run needs a branch of its own.", fix="Leave out `name=`.")
-    # Left out, these would follow whatever their creator chose last.
-    chosen = {"repo": plan.repo, "project": plan.project, "agent": plan.agent}
+    # Left out, these could be unclear when it runs, with nobody there to ask.
+    project = plan.project or ("." if app.config.repos[plan.repo].projects else None)
+    chosen = {"repo": plan.repo, "project": project, "agent": plan.agent}
     fixed = [
         f"{name}={value}" for name, value in chosen.items() if value and name not in task.options
     ]

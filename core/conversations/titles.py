@@ -30,9 +30,9 @@ async def fetch_title(services: Services, name: str, conversation: Conversation,
 
     config, agent, said = services.config, services.catalog.get(name), list[str]()
     with tempfile.TemporaryDirectory(prefix="threadhand-title-") as temporary:
-        folder, label = Path(temporary), f"{conversation.id}-title"
+        folder = Path(temporary)
         workspace = Workspace(
-            label, conversation.isolation, folder, folder, image=conversation.image
+            "naming", conversation.isolation, folder, folder, image=conversation.image
         )
         launch = services.catalog.launch(agent, workspace)
         link = Link(agent, await services.supervisor.start(launch, line_limit=2**22))

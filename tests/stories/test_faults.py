@@ -41,7 +41,7 @@ async def test_an_agent_that_cannot_start_or_reload(platform, daemon):
     mina = platform.person("mina")
     await (await mina.mention("agent=lost hello")).wait_for("no-such-program")
 
-    thread = await mina.mention("Remember the pebble")
+    thread = await mina.mention("agent=scripted Remember the pebble")
     broken = await thread.wait_for("broke the protocol", "Retry")
     daemon.script_agent()
     await mina.click(broken, "Retry")
