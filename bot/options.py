@@ -44,7 +44,7 @@ def parse_task(text: str) -> Task:
     at = 0
     while (found := _OPTION.match(text, at)) and (name := found["name"].lower()) in OPTION_NAMES:
         value = (found["double"] or found["single"] or found["code"] or found["bare"] or "").strip()
-        if not value:
+        if not listed(value):
             raise Refusal(f"`{name}=` has no value.", fix="Put it right after the `=`, no space.")
         if name == "skill":
             value = options[name] = ",".join(dict.fromkeys(listed(options.get(name), value)))

@@ -12,7 +12,7 @@ from bot.app import App
 from bot.feature import Feature
 from bot.options import listed, parse_task, pick
 from core.agents.traffic import Json
-from core.conversations.materials import Material, quoted_material, save_attachment
+from core.conversations.materials import Material, quoted_material, save_attachment, text_block
 from core.conversations.records import Conversation, get_conversation, patch_conversation
 from core.conversations.references import find_skills, path_material, paths_in, skill_material
 from core.conversations.turns import TURN_ENDED, TURN_STARTED, Turn
@@ -75,7 +75,7 @@ class Context:
         problems = [each for each in found if isinstance(each, Refusal)]
         if found:
             await self._app.store.run(_report, conversation.id, materials, problems)
-        missing = [{"type": "text", "text": f"[Not attached: {p.reason}]"} for p in problems]
+        missing = [text_block(f"Not attached: {problem.reason}") for problem in problems]
         return [*(block for material in materials for block in material.blocks), *missing]
 
     def _fetches(self, turn: Turn) -> Iterator[tuple[str, Callable[[], Awaitable[Fetched]]]]:

@@ -13,6 +13,7 @@ from bot.feature import Feature
 from core.agents.traffic import Json
 from core.config import Config
 from core.config.repos import McpServer, Workplace
+from core.conversations.materials import text_block
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.turns import Turn
 from core.delivery.plain import shorten
@@ -94,7 +95,7 @@ async def instructions(
     if conversation.session_id:
         return []
     texts = (place.instructions.strip() for place in _workplaces(app.config, conversation))
-    return [{"type": "text", "text": f"[Standing instructions]\n{text}"} for text in texts if text]
+    return [text_block("Standing instructions", text) for text in texts if text]
 
 
 async def mcp_servers(app: App, conversation: Conversation, link: "Link") -> list[Json]:

@@ -34,8 +34,13 @@ class Material:
     blocks: list[Json]
 
 
+def text_block(lead: str, text: str = "") -> Json:
+    """It ends its last line, since Gemini joins blocks with nothing between them."""
+    return {"type": "text", "text": f"[{lead}]\n{text}".rstrip("\n") + "\n"}
+
+
 def text_material(label: str, lead: str, text: str) -> Material:
-    return Material(label, [{"type": "text", "text": f"[{lead}]\n{text}"}])
+    return Material(label, [text_block(lead, text)])
 
 
 def quoted_material(label: str, what: str, quotes: Iterable[Quote]) -> Material:
@@ -52,7 +57,7 @@ def file_material(name: str, path: Path, data: bytes | None, sees_images: bool) 
     text = as_text(data) if data and len(data) <= INLINE_BYTES else None
     if text is not None:
         return text_material(name, f"The file {name}, at {path}", fenced(text))
-    blocks: list[Json] = [{"type": "text", "text": f"[{name} is at {path}]"}]
+    blocks = [text_block(f"{name} is at {path}")]
     if data and sees_images and len(data) <= IMAGE_BYTES and (mime := _image_type(data)):
         blocks.append({"type": "image", "mimeType": mime, "data": base64.b64encode(data).decode()})
     else:

@@ -35,17 +35,17 @@ def paths_in(text: str) -> list[str]:
 def path_material(
     workspace: Workspace, typed: str, sees_images: bool, guarded: Callable[[Path], bool]
 ) -> Material | None:
-    """None for a word that only looks like a path, such as a person's or a package's name.
-
-    A `guarded` file is only pointed to, so that the agent has to ask to read it.
-    """
+    """None for a word that only looks like a path, such as a person's or a package's name."""
     root = workspace.folder
     paths = [real_path_inside(root, start / typed.lstrip("/")) for start in (workspace.cwd, root)]
     for path in paths:
         if path and os.path.exists(root / path):
-            data = None if guarded(path) else read_inside(root, path, IMAGE_BYTES)
+            # Not even as a link, which OpenCode reads without asking.
+            if guarded(root / path):
+                raise Refusal(f"One of the repository's rules covers reading `@{typed}`.")
+            data = read_inside(root, path, IMAGE_BYTES)
             return file_material(typed, root / path, data, sees_images)
-    if not any(paths):
+    if not all(paths):
         raise Refusal(f"`@{typed}` is outside the repository's files.")
     if re.search(r"/.*\.[A-Za-z]\w*$", typed):
         raise Refusal(f"`@{typed}` is not in this conversation's folder.", fix="Check the path.")

@@ -44,7 +44,8 @@ def copy_files(source: Path, folder: Path, paths: list[Path]) -> None:
             if real_path_inside(source, path) is None or not file.is_file():
                 add_inside(folder, path, file.resolve())
             else:
-                add_inside(folder, path, file.read_bytes(), file.stat().st_mode & 0o777)
+                facts = file.stat()
+                add_inside(folder, path, file.read_bytes(), facts.st_mode & 0o777, facts.st_mtime)
         except OSError as error:
             raise Refusal(
                 f"`{path}` could not be copied into the worktree: {error.strerror}.",

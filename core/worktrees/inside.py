@@ -44,9 +44,14 @@ def read_inside(root: Path, path: Path, most: int) -> bytes | None:
     return None
 
 
-def add_inside(root: Path, path: Path, content: bytes | Path, mode: int = 0o644) -> None:
-    """A file with these bytes, or a link to that path. Whatever has the name already stays."""
+def add_inside(
+    root: Path, path: Path, content: bytes | Path, mode: int = 0o644, dated: float = 0
+) -> None:
+    """A file with these bytes, or a link to that path. What has the name stays, unless older."""
     with _parent_of(root, path, create=True) as parent, suppress(FileExistsError):
+        with suppress(FileNotFoundError):
+            if os.lstat(path.name, dir_fd=parent).st_mtime < dated:
+                os.unlink(path.name, dir_fd=parent)
         if isinstance(content, Path):
             os.symlink(content, path.name, dir_fd=parent)
             return

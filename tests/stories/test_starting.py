@@ -109,12 +109,14 @@ async def test_a_thread_so_far_a_channel_and_direct_messages(platform, daemon):
     await talk.wait_for("Attached: the thread so far")
     assert (await settings_of(daemon, talk))["effort"] == "high"
 
-    elsewhere = await mina.mention("write a post", "writing")
+    elsewhere = await mina.mention("agent=nobody write a post", "writing")
+    await elsewhere.wait_for("no agent nobody")
+    await mina.reply(elsewhere, "agent=scripted")
     assert "/blog/" in str(await daemon.worktree_of(elsewhere))
 
     direct = await mina.direct_message("first [[say one]]")
     await direct.wait_for("Which repository")
-    await mina.reply(direct, "repo=blog")
+    await mina.reply(direct, "Blog")
     await direct.wait_for("Done")
     first = await daemon.id_of(direct)
     await mina.reply(direct, "[[recall]]")
@@ -129,6 +131,9 @@ async def test_a_thread_so_far_a_channel_and_direct_messages(platform, daemon):
         await direct.wait_for("next message starts")
         await mina.reply(direct, "third")
         await direct.wait_for("Repository", count=3)
+        await mina.reply(direct, "repo=shop fourth")
+        await mina.click(await direct.wait_for("is fixed", "Start separately"), "Start separately")
+        assert "shop" in (await direct.wait_for("Repository", count=4)).text
     else:
         assert await daemon.id_of(direct) == first
         await (await platform.threads())[-1].wait_for("Done")
@@ -214,6 +219,10 @@ async def test_branches_pull_requests_and_shared_folders(platform, daemon):
         assert git(worktree, "rev-parse", "HEAD") == tip
         await mina.reply(pull, f"and {SITE}/issues/99")
         await pull.wait_for("acme/shop#99: GitHub has nothing")
+        await mina.reply(pull, "branch=main is wrong in the workflow")
+        await mina.private.wait_for("went to the agent as you wrote it")
+        await mina.reply(pull, "worktree=off go on")
+        await mina.click(await pull.wait_for("is fixed", "Discard"), "Discard")
 
         for person, task, answer in (
             (mina, "on=feature more", f"Use in={pull_id}"),
@@ -228,6 +237,7 @@ async def test_branches_pull_requests_and_shared_folders(platform, daemon):
         ):
             refused = await (await person.mention(task)).wait_for(answer, "Edit")
         assert len(daemon.query("SELECT id FROM conversations")) == 1
+        assert len(daemon.query("SELECT id FROM held_tasks")) == 9
         form = await noor.open_form(refused, "Edit")
         assert await noor.submit(form, {"More options": "", "Repository": "notes"}) == ""
         await eventually(lambda: daemon.query("SELECT 1 FROM conversations WHERE repo = 'notes'"))
