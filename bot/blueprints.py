@@ -29,10 +29,11 @@ async def draw_up(
     config = app.config
     usual = await app.store.run(get_defaults, person.id, place)
     usual = usual if remembered else Defaults(usual.channel, {})
+    await app.catalog.login.read()  # It may add agents to the PATH.
     agent = choose_agent(app, options.get("agent"), usual)
     choices = _agent_choices(options, usual, agent)
     if "mode" in choices:
-        check_mode(config, person, app.catalog.get(agent), choices["mode"].casefold())
+        check_mode(config, person, app.catalog.get(agent), choices["mode"])
     if "in" in options:
         host = await fetch_host(app, person, options)
         project = choose_project(config, host.repo, options.get("project"), host.project or ".")

@@ -24,6 +24,8 @@ from core.delivery.plain import shorten
 from core.delivery.surface import DeliveryError, Platform
 from core.errors import Refusal
 from core.integrations.issues import MOST_LINKS, IssueLink, issue_links
+from core.requests.actions import ToolAction
+from core.requests.rules import judge, rules_of
 from core.store import Db
 
 if TYPE_CHECKING:
@@ -112,7 +114,9 @@ class Context:
             return skill_material(name, *known[name])
 
         def guarded(path: Path) -> bool:
-            return any(rule.action != "allow" for rule in settings.rules)
+            reading = ToolAction("read", "Attach", str(folder), paths=[str(path)])
+            verdict = judge(rules_of(config, conversation.repo), reading, folder)
+            return verdict.action in ("deny", "second_person")
 
         makers: list[Callable[[], Material | Refusal | None]] = [
             *(partial(settle, number, item) for number, item in enumerate(fetched)),

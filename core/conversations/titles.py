@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from core.agents.traffic import Ask, Json
 from core.conversations.creating import title_from
+from core.conversations.opening import start_link
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.conversations.services import Services
 from core.processes.launch import Workspace
@@ -25,7 +26,6 @@ _REFUSALS: dict[str, Json] = {
 
 async def fetch_title(services: Services, name: str, conversation: Conversation, task: str) -> str:
     """It runs in an empty folder, under the conversation's isolation, and is allowed nothing."""
-    from core.agents.link import Link
     from core.agents.session import Session
 
     config, agent, said = services.config, services.catalog.get(name), list[str]()
@@ -34,8 +34,7 @@ async def fetch_title(services: Services, name: str, conversation: Conversation,
         workspace = Workspace(
             "naming", conversation.isolation, folder, folder, image=conversation.image
         )
-        launch = services.catalog.launch(agent, workspace)
-        link = Link(agent, await services.supervisor.start(launch, line_limit=2**22))
+        link = await start_link(services, agent, workspace)
         try:
             async with asyncio.timeout(config.limits.start_seconds + 60):
                 await link.initialize()

@@ -10,10 +10,13 @@ from typing import BinaryIO
 
 
 @contextmanager
-def open_folder(root: Path, path: str | PurePosixPath) -> Iterator[int]:
+def open_folder(root: Path, path: str | PurePosixPath, *, create: bool = False) -> Iterator[int]:
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         for part in PurePosixPath(path).parts:
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(part, dir_fd=descriptor)
             inner = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=descriptor)
             os.close(descriptor)
             descriptor = inner

@@ -1,27 +1,10 @@
-"""Reading and writing files in a folder that an agent controls, following no link out of it."""
+"""Reading and adding files in a folder that an agent controls, following no link out of it."""
 
 import os
-import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-
-@contextmanager
-def _parent_of(root: Path, path: Path, *, create: bool) -> Iterator[int]:
-    """Opened step by step, so that a folder swapped for a link meanwhile is an `OSError` too."""
-    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        for name in path.parent.parts:
-            if create:
-                with suppress(FileExistsError):
-                    os.mkdir(name, dir_fd=folder)
-            inner = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
-            os.close(folder)
-            folder = inner
-        yield folder
-    finally:
-        os.close(folder)
+from core.worktrees.confined import open_file, open_folder
 
 
 def real_path_inside(root: Path, path: Path) -> Path | None:
@@ -33,14 +16,9 @@ def real_path_inside(root: Path, path: Path) -> Path | None:
 
 def read_inside(root: Path, path: Path, most: int) -> bytes | None:
     """`path` is from `real_path_inside`. None unless it is a plain file of at most that size."""
-    with suppress(OSError), _parent_of(root, path, create=False) as parent:
-        handle = os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
-        try:
-            facts = os.fstat(handle)
-            if stat.S_ISREG(facts.st_mode) and facts.st_size <= most:
-                return os.read(handle, most)
-        finally:
-            os.close(handle)
+    with suppress(OSError), open_file(root, str(path)) as file:
+        if len(data := file.read(most + 1)) <= most:
+            return data
     return None
 
 
@@ -48,7 +26,7 @@ def add_inside(
     root: Path, path: Path, content: bytes | Path, mode: int = 0o644, dated: float = 0
 ) -> None:
     """A file with these bytes, or a link to that path. What has the name stays, unless older."""
-    with _parent_of(root, path, create=True) as parent, suppress(FileExistsError):
+    with open_folder(root, str(path.parent), create=True) as parent, suppress(FileExistsError):
         with suppress(FileNotFoundError):
             if os.lstat(path.name, dir_fd=parent).st_mtime < dated:
                 os.unlink(path.name, dir_fd=parent)

@@ -148,6 +148,7 @@ async def test_a_project_is_furnished_and_its_secrets_stay_masked(platform, daem
         "copy": "**/.env",
         "setup": ["echo $PORT > port.txt", f"cat .env; test -e {gate}"],
         "instructions": "Use tabs.",
+        "rules": [{"action": "deny", "kind": "read", "path": "api/**"}],
         "mcp_servers": {"docs": docs},
         "projects": {
             "web": {"path": "web", "instructions": "Mind the CSS.", "mcp_servers": {"ui": docs}},
@@ -183,11 +184,12 @@ async def test_a_project_is_furnished_and_its_secrets_stay_masked(platform, daem
 
     (daemon.repo / ".env").unlink()
     await daemon.kill_and_restart(naming={"agent": "namer", "prompt": "[[say **A good title**]]"})
-    again = "[[echo]] [[unasked cat ../.env]]"
+    again = "@api/a @a [[echo]] [[unasked cat ../.env]]"
     await mina.say(thread.channel, again, thread.ts, attachments=[forward, table])
     await thread.wait_for("Done", count=2)
     heard = words(await prompt_heard(daemon, thread))
     assert "> Support: It broke on Tuesday" in heard and "> mina: sku | price" in heard
+    assert "rules covers reading `@api/a`" in heard and f"{worktree}/web/a" in heard
     assert "Use tabs." not in heard and "swordfish" not in await thread.text()
 
     # The project is remembered, and the model that did not exist is not.
