@@ -93,7 +93,7 @@ class Store:
             db = self._db
             db.signals = []
             with db:
-                db.execute("BEGIN")
+                db.execute("BEGIN IMMEDIATE")
                 result = work(db, *args, **kwargs)
             if db.signals:
                 loop.call_soon_threadsafe(self._announce, db.signals)
