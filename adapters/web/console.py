@@ -15,7 +15,7 @@ from yarl import URL
 from adapters.web import pages
 from adapters.web.guard import add_headers, guard
 from adapters.web.hub import Hub
-from adapters.web.site import SITE, Site
+from adapters.web.site import SITE, DrawView, Site
 from adapters.web.tokens import add_link, load_signer
 from adapters.web.uploads import get_upload
 from core.access.people import Account
@@ -34,6 +34,8 @@ from core.store import Store
 
 class Console:
     name = CONSOLE
+    draw_view: DrawView
+    """Set before it starts."""
 
     def __init__(
         self, config: Config, store: Store, draw: Draw, receiver: Receiver, directory: Directory
@@ -63,7 +65,7 @@ class Console:
         app = web.Application(middlewares=[guard], client_max_size=2**22)
         app[SITE] = Site(
             *(self._config, self._store, self._draw, self._receiver, self._directory),
-            *(signer, self._hub),
+            *(signer, self._hub, lambda person, name: self.draw_view(person, name)),
         )
         for key, value in self.provided.items():
             app[key] = value
@@ -102,6 +104,10 @@ class Console:
 
     async def whisper(self, place: Place, account_key: str, card: Card) -> None:
         self._hub.whisper(place, account_key, card)
+
+    def whisper_view(self, place: Place, account_key: str, card: Card, name: str) -> None:
+        """A private card that the page keeps current, by asking `draw_view` for that name."""
+        self._hub.whisper(place, account_key, card, name)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._store.run(get_upload, attachment, max_bytes)

@@ -26,15 +26,16 @@ class Watcher:
     marked: dict[int, Showing] = field(default_factory=dict)
     changed: set[str] = field(default_factory=set)
     """Ids of conversations."""
-    whispers: list[Card] = field(default_factory=list)
+    whispers: list["Whisper"] = field(default_factory=list)
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(frozen=True, eq=False)
-class _Whisper:
+class Whisper:
     place: Place
     account_key: str
     card: Card
+    view: str
     until: float
 
     def is_for(self, watcher: Watcher) -> bool:
@@ -46,14 +47,14 @@ class Hub:
     def __init__(self) -> None:
         self.closed = False
         self._watchers: set[Watcher] = set()
-        self._held: deque[_Whisper] = deque(maxlen=200)
+        self._held: deque[Whisper] = deque(maxlen=200)
 
     @contextmanager
     def watch(self, watcher: Watcher) -> Iterator[None]:
         for whisper in [held for held in self._held if held.is_for(watcher)]:
             self._held.remove(whisper)
             if whisper.until > time.monotonic():
-                watcher.whispers.append(whisper.card)
+                watcher.whispers.append(whisper)
         self._watchers.add(watcher)
         try:
             yield
@@ -71,11 +72,11 @@ class Hub:
             watcher.changed.add(conversation_id)
             watcher.woken.set()
 
-    def whisper(self, place: Place, account_key: str, card: Card) -> None:
-        whisper = _Whisper(place, account_key, card, time.monotonic() + WHISPER_SECONDS)
+    def whisper(self, place: Place, account_key: str, card: Card, view: str = "") -> None:
+        whisper = Whisper(place, account_key, card, view, time.monotonic() + WHISPER_SECONDS)
         watchers = [watcher for watcher in self._watchers if whisper.is_for(watcher)]
         for watcher in watchers:
-            watcher.whispers.append(card)
+            watcher.whispers.append(whisper)
             watcher.woken.set()
         if not watchers:
             self._held.append(whisper)

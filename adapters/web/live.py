@@ -1,7 +1,8 @@
 """Keeping one open page equal to the store, by server-sent events.
 
 `order` lists the ids of all a thread's cards, `card` is one of them (no HTML: it is not shown),
-`whisper` is a private card, and `changed` says that lists of conversations are out of date.
+`whisper` is a private card, perhaps of a named view, and `changed` says that views and lists of
+conversations are out of date.
 """
 
 import asyncio
@@ -95,10 +96,9 @@ class _Stream:
             watcher.woken.clear()
             await self._send_cards()
             while watcher.whispers:
-                html = await asyncio.to_thread(
-                    self._painter.card, watcher.whispers.pop(0), "private"
-                )
-                await self._send("whisper", {"html": html})
+                whisper = watcher.whispers.pop(0)
+                html = await asyncio.to_thread(self._painter.card, whisper.card, "private")
+                await self._send("whisper", {"html": html, "view": whisper.view})
             await self._send_changes()
             if time.monotonic() >= self._check_at:
                 await self._check_rights()

@@ -1,5 +1,6 @@
 """What every page can reach."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -7,11 +8,16 @@ from aiohttp import web
 
 from adapters.web.hub import Hub
 from adapters.web.tokens import Signer
+from core.access.people import Person
 from core.config import Config
+from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.events import Receiver
 from core.delivery.showings import Draw
 from core.store import Store
+
+DrawView = Callable[[Person, str], Awaitable[Card | None]]
+"""A card that is one person's own, by its name."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Site:
     directory: Directory
     signer: Signer
     hub: Hub
+    draw_view: DrawView
 
     @property
     def root(self) -> str:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from bot.app import App
-from bot.blueprints import draw_up
+from bot.blueprints import WHOLE_REPO, draw_up
 from bot.calls import Call, Press
 from bot.cards.schedules import schedule_card, schedules_card
 from bot.feature import Command, Feature, Handler, Scope
-from bot.options import parse_task
+from bot.options import parse_task, write_options
 from bot.scheduler import keep_time
 from bot.starting import start_conversation
 from core.access.people import Person, Role, accounts_of, require_role
@@ -84,15 +84,14 @@ async def _create(call: Call) -> None:
     plan = await draw_up(app, call.person, channel, task.options)
     if when.cron and "name" in task.options:
         raise Refusal("Every run needs a branch of its own.", fix="Leave out `name=`.")
-    # Left out, these could be unclear when it runs, with nobody there to ask.
-    project = plan.project or ("." if app.config.repos[plan.repo].projects else None)
-    chosen = {"repo": plan.repo, "project": project, "agent": plan.agent}
-    fixed = [
-        f"{name}={value}" for name, value in chosen.items() if value and name not in task.options
-    ]
+    # Left out, these would follow whatever their creator chose last.
+    chosen = {} if "in" in task.options else {"repo": plan.repo}
+    if app.config.repos[plan.repo].projects:
+        chosen["project"] = plan.project or WHOLE_REPO
+    options = chosen | {"agent": plan.agent} | plan.choices | task.options
+    whole = f"{write_options(options)} {task.text}"
 
     def add(db: Db) -> None:
-        whole = " ".join([*fixed, typed])
         new_id = schedules.add_schedule(db, call.person, channel, whole, when, zone)
         if here := conversation_at(db, call.place):
             close_reply(db, here)

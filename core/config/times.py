@@ -31,7 +31,7 @@ def parse_time(text: str) -> time:
 def parse_span(text: str) -> tuple[time, time] | None:
     """From one time of day until another, perhaps past midnight. None for `off`."""
     typed = text.casefold().strip()
-    if typed in ("off", "none", ""):
+    if typed in ("off", "none"):
         return None
     if len(ends := _THROUGH.split(typed)) != 2:
         raise ValueError(f"`{text}` is not a span of hours. Write it like `22:00-08:00`, or `off`")

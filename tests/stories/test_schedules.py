@@ -73,7 +73,7 @@ async def test_schedules_keep_to_their_channel_and_their_creators_rights(platfor
 
     secret = await mina.mention("!schedule in 2 hours Rotate the keys", "vault")
     await secret.wait_for("Schedule 1")
-    direct = await noor.direct_message("!schedule in 1 hour Water the plants [[say Watered.]]")
+    direct = await noor.direct_message("!schedule in 1 hour Water the plants")
     await direct.wait_for("Schedule 2")
     await ada.mention("!schedule")
     await ada.private.wait_for("There are none")
@@ -84,5 +84,5 @@ async def test_schedules_keep_to_their_channel_and_their_creators_rights(platfor
     clock.set("2026-03-22T14:01+01:00")
     await daemon.start()
     await secret.wait_for("It is paused")
-    await noor.private.wait_for("Watered.")
+    await noor.private.wait_for("Completed")
     assert [owner for _, _, owner in runs(daemon)] == ["noor"]

@@ -57,6 +57,7 @@ class Daemon:
             "access": {"admins": keys("ada"), "members": keys("mina", "noor")},
             "repos": {"shop": {"path": str(self.repo)}},
             "agents": {"scripted": {"command": SCRIPTED_AGENT, "env": script}},
+            "digest": {"days": []},
             "limits": {"spares": 0},
         }
         for platform in platforms:

@@ -28,7 +28,7 @@ function signOut(button) {
 const clicks = {
   "data-action": press,
   "data-menu": toggleMenu,
-  "data-dismiss": (button) => button.closest(".card").remove(),
+  "data-dismiss": (button) => (button.closest(".view") ?? button.closest(".card")).remove(),
   "data-copy": copy,
   "data-sidebar": toggleSidebar,
   "data-sign-out": signOut,

@@ -1,7 +1,7 @@
 // The stream of changes. Each connection starts by catching up, so none needs to last.
 
 import { here, post, root } from "./api.js";
-import { morphChildren, parse, setProblem } from "./dom.js";
+import { element, morphChildren, parse, setProblem } from "./dom.js";
 import { addPrivate, cards, keepOnly, putCard } from "./thread.js";
 
 const banner = document.getElementById("banner");
@@ -68,7 +68,13 @@ const handlers = {
     putCard(data);
     if (/^<article class="card kind-result/.test(data.html)) noteSeen();
   },
-  whisper: ({ html }) => addPrivate(parse(html).firstElementChild),
+  whisper({ html, view }) {
+    if (!view) return addPrivate(parse(html).firstElementChild);
+    const part = element("div", { className: "view" });
+    part.dataset.refresh = `${here}/views/${view}`;
+    part.append(parse(html));
+    addPrivate(part);
+  },
   changed: refreshParts,
   ready() {
     failures = 0;
