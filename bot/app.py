@@ -11,10 +11,11 @@ from core.access.people import Person
 from core.agents.catalog import Catalog
 from core.config import Config
 from core.conversations.engine import Engine
+from core.conversations.fleet import Fleet
 from core.conversations.protocol_log import ProtocolLog
 from core.conversations.records import Conversation, find_conversation, no_such_conversation
 from core.conversations.services import Hooks
-from core.delivery.cards import Card
+from core.delivery.cards import Block, Card
 from core.delivery.directory import Directory
 from core.delivery.masking import Masker
 from core.delivery.notices import post_notice
@@ -48,6 +49,8 @@ class App:
     console: "Console | None" = None
     home: Callable[[Person], Awaitable[Card]] | None = None
     """A feature sets this to draw a person's home page."""
+    home_notices: list[Callable[[Person], Awaitable[list[Block]]]] = field(default_factory=list)
+    """Each gives what goes above that."""
 
     @property
     def catalog(self) -> Catalog:
@@ -56,6 +59,10 @@ class App:
     @property
     def hooks(self) -> Hooks:
         return self.engine.services.hooks
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return Fleet(self.engine, self.tasks)
 
     @cached_property
     def protocol_log(self) -> ProtocolLog:

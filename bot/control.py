@@ -17,6 +17,10 @@ from core.errors import Refusal, as_refusal
 _LINE_BYTES = 2**23
 
 
+class NoDaemon(Refusal):
+    pass
+
+
 @contextmanager
 def short_path(path: Path) -> Iterator[str]:
     """A socket's address holds about 100 bytes, fewer than a folder's path may have."""
@@ -49,7 +53,7 @@ def ask_daemon(data_dir: Path, name: str, /, **args: Any) -> Any:
         try:
             connection.connect(path)
         except OSError:
-            raise Refusal(
+            raise NoDaemon(
                 f"No daemon is running on {data_dir}.",
                 fix="Start one with `threadhand run`, with the same config.",
             ) from None

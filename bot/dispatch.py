@@ -94,9 +94,10 @@ class Dispatcher:
         try:
             person = await self._app.directory.fetch_person(account)
             require_role(person, Role.MEMBER)
-            if self._app.home:
-                return self._app.mask(await self._app.home(person))
-            return note_card("Give the bot a task to start a conversation. `!help` says more.")
+            card = note_card("Give the bot a task to start a conversation. `!help` says more.")
+            card = await self._app.home(person) if self._app.home else card
+            above = [block for notice in self._app.home_notices for block in await notice(person)]
+            return self._app.mask(replace(card, blocks=(*above, *card.blocks)))
         except Exception as error:
             return refusal_card(as_refusal(error))
 

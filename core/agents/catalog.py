@@ -47,8 +47,12 @@ class Catalog:
     def present(self) -> list[str]:
         """Those that are disabled too."""
         installed = [name for name, kept in self.shelf.agents.items() if kept.install]
-        found = [name for name, profile in PROFILES.items() if shutil.which(profile.command[0])]
+        found = filter(self.is_on_path, PROFILES)
         return list(dict.fromkeys([*self._config.agents, *installed, *found, DEMO]))
+
+    @staticmethod
+    def is_on_path(name: str) -> bool:
+        return name in PROFILES and bool(shutil.which(PROFILES[name].command[0]))
 
     def names(self) -> list[str]:
         return [name for name in self.present() if not self.shelf.get(name).disabled]

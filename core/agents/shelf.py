@@ -6,7 +6,6 @@ then names no folder that is missing, and the CLI reads it with no daemon.
 
 import asyncio
 import os
-import shutil
 from pathlib import Path
 from typing import Any, Literal
 
@@ -105,12 +104,10 @@ class Shelf:
             added = {name: url for name, url in registries.items() if name != PUBLIC}
             await self._save(registries=added, active=active)
 
-    def sweep(self) -> None:
-        """Remove what an install left when it was cut off. No install may be running."""
+    def orphans(self) -> list[Path]:
+        """What installs left when they were cut off. Ask before any is running."""
         listed = {each.folder for kept in self.agents.values() for each in kept.installs.values()}
-        for found in self.installs.glob("*"):
-            if found.name not in listed:
-                shutil.rmtree(found, ignore_errors=True)
+        return [found for found in self.installs.glob("*") if found.name not in listed]
 
     async def _save(self, **fields: Any) -> None:
         contents = self._contents.model_copy(update=fields)

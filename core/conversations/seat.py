@@ -17,6 +17,7 @@ class Seat:
     def __init__(self, services: Services, conversation_id: str, wake: Callable[[], None]) -> None:
         self.agent: LiveAgent | None = None
         self.working = False
+        self.is_starting = False
         self.is_spare = False
         self.is_pinned = False
         self.should_leave = False
@@ -53,13 +54,15 @@ class Seat:
             async with self._releasing:  # The last agent still holds the slot while it ends.
                 pass
             await self._services.pool.enter(self, self._show_position)
-            self.agent_name, self.is_outdated = conversation.agent, False
+            self.agent_name, self.is_outdated, self.is_starting = conversation.agent, False, True
             try:
                 await self._show(activity="Starting the agent")
                 session = await open_session(self._services, conversation)
             except BaseException:
                 self._services.pool.leave(self)
                 raise
+            finally:
+                self.is_starting = False
             self.agent = LiveAgent(self._services, conversation.id, session, self._changed)
         session = self.agent.session
         await session.configure(conversation.choices)
