@@ -59,7 +59,10 @@ async def choose_checkout(
     if base := options.get("branch") or usual.of_channel("branch", plan.repo):
         plan = replace(plan, base=await _fetch_branch(app, checkout, "branch", base))
     elif worktree and (last := usual.last("branch", plan.repo)):
-        plan = replace(plan, base=last if last in await list_branches(checkout) else None)
+        # The usual base is left unnamed, so that a spare can be taken.
+        unusual = last != (settings.base or await current_branch(checkout))
+        if unusual and last in await list_branches(checkout):
+            plan = replace(plan, base=last)
     if name := options.get("name"):
         await check_new_branch(checkout, name)
         plan = replace(plan, branch=name)

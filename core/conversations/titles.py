@@ -29,6 +29,9 @@ async def fetch_title(services: Services, name: str, conversation: Conversation,
     from core.agents.session import Session
 
     config, agent, said = services.config, services.catalog.get(name), list[str]()
+    # A wider mode in the config is meant for work in a worktree.
+    choices = {"mode": agent.profile.asking_mode or ""}
+    choices |= {"model": config.naming.model} if config.naming.model else {}
     with tempfile.TemporaryDirectory(prefix="threadhand-title-") as temporary:
         folder = Path(temporary)
         workspace = Workspace(
@@ -40,9 +43,7 @@ async def fetch_title(services: Services, name: str, conversation: Conversation,
                 await link.initialize()
                 session = await Session.open(link, folder, [], None)
                 listening = asyncio.create_task(_listen(session.inbox, said))
-                await session.configure(
-                    {"model": config.naming.model} if config.naming.model else {}
-                )
+                await session.configure(choices)
                 text = f"{config.naming.prompt}\n\n{task[:_TASK_CHARS]}"
                 await session.prompt([{"type": "text", "text": text}])
         finally:

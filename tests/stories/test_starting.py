@@ -254,6 +254,8 @@ async def test_branches_pull_requests_and_shared_folders(platform, daemon):
         await typo.wait_for("half done")
         remembered = await mina.mention("[[unasked cat feature.txt]]")
         await remembered.wait_for("half done")
+        await (await mina.mention("branch=main back")).wait_for("Done")
+        assert not (await daemon.worktree_of(await mina.mention("on")) / "feature.txt").exists()
 
         in_place = await ada.mention("repo=shop worktree=OFF look")
         assert await daemon.worktree_of(in_place) == daemon.repo
