@@ -11,6 +11,7 @@ from bot.app import App
 from bot.blueprints import draw_up
 from bot.calls import Call, Press
 from bot.cards.races import race_card
+from bot.defaults import remember_choices
 from bot.feature import Feature, Handler
 from bot.options import Task
 from bot.starting import begin, holds_one_conversation, prompt_from
@@ -70,6 +71,7 @@ async def start_race(call: Call, task: Task) -> bool:
     def start(db: Db) -> None:
         if conversation_at(db, places[0]):
             raise Refusal("A conversation has just begun in this thread.", fix="Try again.")
+        remember_choices(db, person.id, plans[0], task.options.keys() & {"repo", "project"})
         for number, (plan, place, url) in enumerate(zip(plans, places, links, strict=True), 1):
             entered = replace(plan, extras=plan.extras | {"race": race_id})
             own = prompt if place == call.place else replace(prompt, source=None, message_key=None)
