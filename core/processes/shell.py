@@ -19,6 +19,8 @@ class ShellResult:
     """Its end, at most `KEPT_CHARS` of it."""
     dropped: int
     """Characters before that."""
+    was_cut_short: bool = False
+    """By the supervisor, as when a person stops the process."""
 
 
 async def run_shell(
@@ -46,7 +48,8 @@ async def run_shell(
             output, total = (output + text)[-KEPT_CHARS:], total + len(text)
             if on_output:
                 await on_output(text)
-        return ShellResult(await process.wait(), output, total - len(output))
+        code = await process.wait()
+        return ShellResult(code, output, total - len(output), process.was_cut_short)
     finally:
         await tasks.close()
         await process.end()

@@ -23,6 +23,7 @@ class Process:
         self.launch = launch
         self.mark = mark
         self.started_at = time.time()
+        self.was_cut_short = False
         self._owner = owner
         self._lineage = Lineage(owner.variable, mark, owner.census)
         self._ending: asyncio.Task[None] | None = None
@@ -68,6 +69,7 @@ class Process:
 
     async def _end(self) -> None:
         owner, family = self._owner, set()
+        self.was_cut_short = not self._exited.is_set()
         if not self._exited.is_set() and not self.stdin.is_closing():
             # A child that cleared its environment is only known while its parent lives.
             family = await asyncio.to_thread(lambda: self.family(take_census()))
