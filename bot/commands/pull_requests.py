@@ -72,9 +72,7 @@ async def _publish(app: App, typed: str, shipment: Shipment) -> Card:
     draft = _DRAFT.match(typed)
     title, _, body = typed[draft.end() if draft else 0 :].partition("\n")
     blocks = await commit_and_describe(app, shipment, title)
-    last = await app.store.run(pull_request_of, conversation.id)
-    merged = last.last_commit if last and last.state == "merged" else None
-    if not await shipment.count_own_commits() or merged == await tip_of(shipment.checkout, "HEAD"):
+    if not await shipment.count_own_commits() or (on_github and await _is_merged(app, shipment)):
         raise Refusal(f"There is no change that `{base}` lacks, so nothing was opened.")
     pushed = await shipment.push()
     compare = remote.compare_link(base, branch)
@@ -96,6 +94,14 @@ async def _publish(app: App, typed: str, shipment: Shipment) -> Card:
     link = Button("View on GitHub", url=pull.url)
     blocks = (Text(f"{pull.title}\n`{branch}` into `{pull.base}`"), *blocks)
     return Card(f"Pull request #{pull.number} {what}", blocks, (link,), tone="good")
+
+
+async def _is_merged(app: App, shipment: Shipment) -> bool:
+    """After a squash the base lacks the commits, and the last poll may be from before it."""
+    if last := await app.store.run(pull_request_of, shipment.conversation.id):
+        pull = await github_for(app.config.github).fetch_pull_request(last.repo, last.number)
+        return pull.state == "merged" and pull.commit == await tip_of(shipment.checkout, "HEAD")
+    return False
 
 
 def _summary(db: Db, conversation: Conversation) -> str:

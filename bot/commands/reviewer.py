@@ -1,5 +1,6 @@
 """A second agent's review of a conversation's change, in a thread and a checkout of its own."""
 
+import secrets
 from dataclasses import replace
 from functools import partial
 
@@ -27,7 +28,8 @@ from core.delivery.notices import tell_conversation
 from core.delivery.plain import fenced, shorten
 from core.errors import Refusal
 from core.store import Db
-from core.worktrees.publish import Author, fork_point, write_commit
+from core.worktrees.diffs import fork_point
+from core.worktrees.publish import Author, write_commit
 from core.worktrees.snapshots import take_snapshot
 
 _OPTIONS = ("agent", "model", "effort")
@@ -57,7 +59,8 @@ async def review(call: Call) -> None:
     place = await app.open_thread(call.place, Card(blocks=(Text(f"{call.person.name}: {title}"),)))
     link = Button("Follow the review", url=app.directory.link_to(place))
     extras = {"reviews": subject.id, "review_of": commit, "review_due": True}
-    plan = replace(plan, base=subject.base, extras=plan.extras | extras)
+    branch = f"review/{subject.id}-{secrets.token_hex(2)}"
+    plan = replace(plan, base=subject.base, branch=branch, extras=plan.extras | extras)
     prompt = Prompt(call.person.id, call.person.name, task.text or "Review this change.")
 
     def start(db: Db) -> None:
@@ -78,7 +81,7 @@ async def _freeze(app: App, subject: Conversation) -> tuple[str, str, bytes]:
             fix="A message to the agent makes or restores the worktree.",
         )
     async with git_access(app.engine.services, subject) as checkout:
-        base = await fork_point(checkout, subject.base, subject.base_commit)
+        base = await fork_point(checkout, "HEAD", subject.base, subject.base_commit)
         tree = await take_snapshot(checkout)
         if not (patch := await checkout.output("diff", base, tree, most=_PATCH_BYTES)):
             raise Refusal("Nothing has changed here, so there is nothing to review.")

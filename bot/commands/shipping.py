@@ -68,7 +68,8 @@ async def _push(app: App, shipment: Shipment) -> Card:
     blocks: list[Block] = []
     if left:
         blocks.append(Note(f"Not committed: {count(len(left), 'file')}. `!commit` does that."))
-    if not await shipment.count_own_commits() or not await shipment.push():
+    has_work = head and (branch == shipment.base or await shipment.count_own_commits())
+    if not has_work or not await shipment.push():
         return Card(blocks=(Text("There are no new commits to push."), *blocks))
     pull = await app.store.run(pull_request_of, shipment.conversation.id)
     links = []

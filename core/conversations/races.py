@@ -11,6 +11,7 @@ from core.delivery.notices import note_card, tell_conversation
 from core.delivery.showings import CardKey, Priority, redraw
 from core.errors import Refusal
 from core.store import Db
+from core.worktrees.diffs import fork_point
 from core.worktrees.snapshots import changes_between
 
 
@@ -50,7 +51,8 @@ async def measure_rival(services: Services, turn: Turn) -> None:
     if not (rival and rival.extras.get("race") and rival.base_commit and turn.after_tree):
         return
     try:
-        changes = await changes_between(rival.checkout, rival.base_commit, turn.after_tree)
+        fork = await fork_point(rival.checkout, "HEAD", rival.base, rival.base_commit)
+        changes = await changes_between(rival.checkout, fork, turn.after_tree)
     except Refusal:
         return  # Its worktree was released meanwhile.
 

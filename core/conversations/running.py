@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import signal
 import time
 from dataclasses import replace
 
@@ -20,14 +21,13 @@ from core.conversations.runs import (
 )
 from core.conversations.services import Services
 from core.errors import Refusal, as_refusal
-from core.processes.shell import KEPT_CHARS, run_shell
+from core.processes.shell import KEPT_CHARS, ShellResult, run_shell
 from core.store import Db
 from core.tasks import Tasks, wait_for_event
 
 _SAVE_SECONDS = 0.5
 _FULL_SPEED_CHARS = 16_000_000
 """Past this, output is read slowly, so that a command like `yes` cannot keep the daemon busy."""
-_KILLED = (-9, -15)
 _ESCAPES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07?|\([A-Z]|.)|[\0-\x08\x0b\x0c\x0e-\x1f\x7f]"
 )
@@ -86,10 +86,10 @@ class Job:
             for step in self._run.steps:
                 before = self._output, self._cut
                 async with asyncio.timeout(limit):
-                    code = await self._take(conversation, step)
-                if code in _KILLED:
+                    result = await self._take(conversation, step)
+                if result.was_cut_short or result.code in (-signal.SIGKILL, -signal.SIGTERM):
                     return "stopped", "Its process was ended."
-                self._codes.append(code)
+                self._codes.append(code := result.code)
                 if is_checks and not code:
                     self._output, self._cut = before
                 elif code and not is_checks:
@@ -103,7 +103,7 @@ class Job:
             return "stopped", str(refusal)
         return "failed" if any(self._codes) else "passed", ""
 
-    async def _take(self, conversation: Conversation, step: RunStep) -> int:
+    async def _take(self, conversation: Conversation, step: RunStep) -> ShellResult:
         services = self._services
         workspace = conversation.workspace(services.config)
         if step.folder is not None:
@@ -115,7 +115,7 @@ class Job:
             gap = "\n" * (self._output[-1:] not in ("", "\n"))
             await self._hear(f"{gap}$ {step.command}\n")
         shell = (services.supervisor, services.config, workspace, step.command)
-        return (await run_shell(*shell, self._hear)).code
+        return await run_shell(*shell, self._hear)
 
     async def _hear(self, text: str) -> None:
         self._read += len(text)

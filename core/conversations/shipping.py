@@ -102,9 +102,13 @@ class Shipment:
 
     async def push(self) -> bool:
         """False if the remote had it all."""
-        if self.branch == self.base:
-            require_role(self.person, Role.ADMIN, f"Pushing straight to `{self.base}`")
-        return await push_branch(self.repo, self.require_remote().name, self.branch)
+        remote, usual = (
+            self.require_remote(),
+            self.conversation.repo_config(self.services.config).base,
+        )
+        if self.branch in (self.base, usual, await _main_branch(self.repo, remote)):
+            require_role(self.person, Role.ADMIN, f"Pushing straight to `{self.branch}`")
+        return await push_branch(self.repo, remote.name, self.branch)
 
     def require_remote(self) -> Remote:
         if self.remote is None:
@@ -183,5 +187,9 @@ async def _main_branch(repo: Checkout, remote: Remote | None) -> str | None:
     default = remote and await repo.ask(
         "symbolic-ref", "--short", f"refs/remotes/{remote.name}/HEAD"
     )
-    usual = [name for name in ("main", "master") if await tip_of(repo, f"refs/heads/{name}")]
-    return default or next(iter(usual), None)
+    if default:
+        return default.partition("/")[2]
+    for name in ("main", "master"):
+        if await repo.git("for-each-ref", f"refs/heads/{name}", f"refs/remotes/*/{name}"):
+            return name
+    return None

@@ -12,6 +12,7 @@ from typing import Any
 
 from core.conversations.runs import RunStep
 from core.errors import Refusal
+from core.worktrees.confined import open_file
 
 _PLACES = ("tasks.json", ".vscode/tasks.json", ".zed/tasks.json")
 _MOST_BYTES = 2**20
@@ -55,12 +56,19 @@ def parse_tasks(data: bytes, name: str) -> dict[str, Task]:
 def read_tasks(root: Path, folder: Path) -> dict[str, Task]:
     """The tasks of a folder. The files may be an agent's, so no link leads out of `root`."""
     tasks: dict[str, Task] = {}
+    root = Path(os.path.realpath(root))
     for place in _PLACES:
         path = Path(os.path.realpath(folder / place))
-        if path.is_relative_to(root.resolve()) and path.is_file():
-            if path.stat().st_size > _MOST_BYTES:
-                raise _unreadable(place, "it is over 1 MB")
-            tasks = parse_tasks(path.read_bytes(), place) | tasks
+        if not (path.is_relative_to(root) and os.path.isfile(path)):
+            continue
+        try:
+            with open_file(root, str(path.relative_to(root))) as file:
+                data = file.read(_MOST_BYTES + 1)
+        except OSError as error:
+            raise _unreadable(place, str(error.strerror).lower()) from None
+        if len(data) > _MOST_BYTES:
+            raise _unreadable(place, "it is over 1 MB")
+        tasks = parse_tasks(data, place) | tasks
     return tasks
 
 

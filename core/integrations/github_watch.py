@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from core.config.services import GitHubConfig
-from core.delivery.showings import redraw_header
 from core.errors import as_refusal
 from core.integrations.github import FailedCheck, GitHub, PullRequest, Remark, github_for
 from core.integrations.github_api import GitHubError, GitHubUnavailable
@@ -26,7 +25,6 @@ class Watched:
     number: int
     url: str
     state: str
-    last_commit: str | None
 
 
 @dataclass
@@ -43,7 +41,6 @@ def watch_pull_request(db: Db, conversation_id: str, repo: str, number: int, url
         " ON CONFLICT DO UPDATE SET state = 'open'",
         *(conversation_id, repo, number, url),
     )
-    redraw_header(db, conversation_id)
     db.signal(_WATCHED)
 
 
@@ -109,9 +106,8 @@ def record_news(
             db.change("INSERT OR IGNORE INTO pull_request_news VALUES (?, ?)", watched.id, key)
         )
 
-    if (pull := news.pull) and (pull.state, pull.commit) != (watched.state, watched.last_commit):
-        db.update("pull_requests", watched.id, state=pull.state, last_commit=pull.commit)
-        redraw_header(db, watched.conversation_id)
+    if (pull := news.pull) and pull.state != "open":
+        db.update("pull_requests", watched.id, state=pull.state)
     remarks = [remark for remark in news.remarks if is_new(remark.key)]
     checks = [check for check in news.checks if is_new(check.key)]
     report(db, watched, News(pull, remarks, checks, list(filter(is_new, news.problems))))

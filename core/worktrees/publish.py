@@ -45,13 +45,6 @@ async def count_commits(checkout: Checkout, tip: str, *without: str) -> int:
     return int(await checkout.git("rev-list", "--count", tip, "--not", *without, "--"))
 
 
-async def fork_point(checkout: Checkout, base: str | None, started_at: str) -> str:
-    """The newest commit of the base that HEAD has."""
-    refs = (f"refs/remotes/*/{base}", f"refs/heads/{base}")
-    tips = await checkout.git("for-each-ref", "--format=%(objectname)", *refs) if base else ""
-    return await checkout.ask("merge-base", "HEAD", started_at, *tips.split()) or started_at
-
-
 async def commit_all(checkout: Checkout, message: str, author: Author) -> Commit | None:
     """None when nothing has changed."""
     async with files_lock(checkout.folder):

@@ -88,6 +88,8 @@ async def test_from_a_race_to_a_merge(platform, daemon, github):
 
     await eventually(lambda: not daemon.query("SELECT 1 FROM runs WHERE state = 'running'"))
     github.squash_merge(1)
+    await mina.reply(thread, "!pr")
+    await thread.wait_for("no change that main lacks")
     await mina.click(await thread.wait_for("#1 was merged", "Clean up"), "Clean up")
     await mina.click(await mina.private.wait_for("nothing is at stake", "Release"), "Release")
     await thread.wait_for("The worktree was released")
@@ -95,7 +97,11 @@ async def test_from_a_race_to_a_merge(platform, daemon, github):
 
 
 async def test_committing_syncing_and_pushing_when_things_go_wrong(platform, daemon, github):
-    await daemon.start(github=github.config | {"token": None}, isolation="sandbox")
+    await daemon.start(
+        github=github.config | {"token": None},
+        isolation="sandbox",
+        repos={"shop": {"base": "main"}},
+    )
     mina, noor = platform.person("mina"), platform.person("noor")
     thread = await mina.mention("Rename it\n[[unasked echo '# Store' > README.md]] [[wait go]]")
     await thread.wait_for("Did it")
@@ -136,12 +142,22 @@ async def test_committing_syncing_and_pushing_when_things_go_wrong(platform, dae
     git(daemon.repo, "checkout", "--quiet", "--detach", f"origin/{branch}")
     commit_files(daemon.repo, {"theirs.txt": "Someone else's\n"})
     git(daemon.repo, "push", "--quiet", "origin", f"HEAD:{branch}")
-    git(daemon.repo, "checkout", "--quiet", "main")
     await ask("!push", "The push was rejected")
     await ask("!sync", f"1 commit came from origin/{branch}")
 
+    hook, held = github.remote / "hooks/pre-receive", daemon.folder / "held"
+    hook.write_text(f"#!/bin/sh\ntouch {held}; while test -e {held}; do sleep 0.05; done; exit 1\n")
+    hook.chmod(0o755)
+    try:
+        await mina.reply(thread, "!push")
+        await eventually(held.exists)
+        await daemon.kill_and_restart(github=github.config)
+    finally:
+        hook.unlink()
+        held.unlink(missing_ok=True)
+    await thread.wait_for("restarted before this was known to be done")
+
     github.lacks["/pulls"] = "pull_requests=write"
-    await daemon.kill_and_restart(github=github.config)
     await ask("!pr", "needs the permission pull_requests=write")
     assert git(github.remote, "rev-parse", branch) == state()[0]
     github.lacks = {"/check-runs": "checks=read"}
@@ -157,6 +173,12 @@ async def test_committing_syncing_and_pushing_when_things_go_wrong(platform, dae
     git(daemon.repo, "push", "--quiet", "origin", f"{branch}:refs/heads/theirs")
     github.comment(github.add_pull("theirs"), "Why a store?")
     await (await mina.mention("pr=2 Carry on")).wait_for("Why a store?", "Fix it")
+
+    thread = await mina.mention("on=main [[unasked touch straight.txt]]")
+    await thread.wait_for("1 file changed")
+    await ask("!pr", "a pull request needs another branch")
+    await ask("!commit", "Committed to main")
+    await ask("!push", "Pushing straight to main is for admins")
 
 
 @everywhere
@@ -174,3 +196,27 @@ async def test_a_second_agent_reviews_in_its_own_checkout(platform, daemon):
     await mina.click(report, "Fix it")
     await thread.wait_for("No files changed")
     assert any(message.text == "Heard" for message in await thread.messages())
+
+
+async def test_races_that_cannot_start_and_one_that_is_cut_short(platform, daemon):
+    await daemon.start(limits={"spares": 1})
+    ada = platform.person("ada")
+    for options, words in {
+        "agent=scripted,nobody": "nobody",
+        "agent=scripted:9": "at most 8",
+        "agent=scripted:2 worktree=off": "worktree of its own",
+        "agent=scripted:2 on=main": "cannot take on=",
+    }.items():
+        await (await ada.mention(f"{options} Do it")).wait_for(words)
+    assert daemon.query("SELECT id FROM listed_conversations") == []
+
+    first = await ada.mention("agent=scripted:2 name=fast [[say Begun]] [[wait go]]")
+    await first.wait_for("Begun")
+    await ada.reply(first, "And then this")
+    await first.wait_for("Queued")
+    await ada.click(await first.wait_for("0 of 2", "Keep this one"), "Keep this one", row="2. ")
+    await first.wait_for("Stopped by ada")
+    assert daemon.query("SELECT branch, state FROM listed_conversations ORDER BY branch") == [
+        ("fast-1", "cancelled"),
+        ("fast-2", "running"),
+    ]

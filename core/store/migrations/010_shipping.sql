@@ -39,7 +39,6 @@ CREATE TABLE pull_requests (
     number INTEGER NOT NULL,
     url TEXT NOT NULL,
     state TEXT NOT NULL DEFAULT 'open',
-    last_commit TEXT,
     UNIQUE (conversation_id, repo, number)
 );
 
