@@ -1,37 +1,32 @@
-"""Answering requests: by a click, a form, a typed reply or the command line."""
+"""Answering requests: by a click, a form or a typed reply."""
 
 import logging
 import time
 from dataclasses import replace
-from typing import Any
 
 from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.requests import FROM_A_LIST, answer_form, request_card
 from bot.feature import Feature, Handler
-from core.access.people import OPERATOR, Account, identify
+from core.access.people import Account
 from core.conversations.records import get_conversation
 from core.delivery.events import Reply
 from core.delivery.forms import FormErrors
 from core.delivery.notices import note_card, refusal_card
 from core.delivery.outbox import UNDELIVERED
-from core.delivery.plain import card_text
 from core.delivery.showings import Priority, Showing, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
 from core.requests.answerers import whom_to_notify
 from core.requests.answers import (
-    NOTE,
     InvalidAnswer,
     answer_in_words,
     answer_request,
     check_choice,
     find_request,
 )
-from core.requests.choices import choices_for
-from core.requests.rows import Request, get_request, open_requests, requests_in_state
-from core.store import Db
+from core.requests.rows import Request, get_request, requests_in_state
 
 log = logging.getLogger(__name__)
 
@@ -122,65 +117,9 @@ async def start(app: App) -> None:
     app.store.listen(UNDELIVERED, undelivered)
 
 
-async def list_requests(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
-    def describe(db: Db, request: Request) -> dict[str, Any]:
-        card = app.draw(db, request.key)
-        assert card
-        return {
-            "id": request.id,
-            "conversation": request.conversation_id,
-            "kind": request.kind,
-            "title": app.mask.text(request.title),
-            "text": card_text(card),
-            "answers": {choice.id: choice.label for choice in choices_for(request)},
-            "created_at": request.created_at,
-        }
-
-    def gather(db: Db) -> list[dict[str, Any]]:
-        requests = _named(db, args["request"]) if args["request"] else open_requests(db)
-        return [describe(db, request) for request in requests]
-
-    return await app.store.run(gather)
-
-
-def _named(db: Db, name: str) -> list[Request]:
-    """A conversation's open requests, or the one with this number."""
-    name = name.strip("#` ").lower()
-    return requests_in_state(db, name, "open") or [find_request(db, name)]
-
-
-async def answer_as_operator(app: App, args: dict[str, Any]) -> str:
-    config, person = app.config, identify(app.config, OPERATOR)
-    wanted = (args["choice"] or "").strip().casefold()
-
-    def answer(db: Db) -> str:
-        request, *others = _named(db, args["request"])
-        if others:
-            numbers = ", ".join(str(each.id) for each in (request, *others))
-            raise Refusal("Several requests are open there.", fix=f"Name one of {numbers}.")
-        if not wanted:
-            return answer_in_words(db, config, person, request.id, args["text"], time.time()).label
-        choices = choices_for(request)
-        names = {"allow": choices[0]} if request.kind == "approval" and choices[0].agrees else {}
-        names |= {"reject": next(each for each in choices if not each.agrees)}
-        names = {each.id: each for each in choices if not each.id.isdecimal()} | names
-        names |= {each.label.casefold(): each for each in choices}
-        if not (choice := names.get(wanted)) or (args["text"] and choice.needs != "note"):
-            listed = ", ".join(f'"{each.label}"' for each in choices)
-            raise Refusal(
-                f"Its answers are {listed}.",
-                fix="Name one; `--text` goes alone, or with an answer that takes a note.",
-            )
-        typed = {NOTE: args["text"] or ""}
-        return answer_request(db, config, person, request.id, choice.id, typed, time.time()).label
-
-    return await app.store.run(answer)
-
-
 FEATURE = Feature(
     handlers=(Handler("answer", press_answer), Handler("show_request", press_show)),
     cards={"request": request_card},
-    controls={"requests": list_requests, "answer": answer_as_operator},
     on_reply=on_reply,
     start=start,
 )

@@ -166,6 +166,13 @@ class Session:
         """Asks permission for any tool call, given as JSON."""
         self.tool(lambda: "Called it.", **json.loads(call))
 
+    def do_plan(self, text):
+        """In plan mode, asks for approval as Claude and Codex do; otherwise says the plan."""
+        if self.chosen["mode"] != "plan":
+            return self.do_say(text)
+        call = {"title": "Approve the plan", "kind": "switch_mode", "rawInput": {"plan": text}}
+        return self.tool(lambda: "Plan approved.", **call)
+
     def do_unasked(self, command):
         """Runs a command without asking, and says its output."""
         self.do_say(self.shell(command) or "Did it.")

@@ -1,0 +1,81 @@
+"""Each real agent's plan, question and approval, the last across a crash."""
+
+import json
+
+import pytest
+
+from tests.support.chat import eventually
+from tests.support.model_server import script
+from tests.support.real_agents import ALLOW, REAL_AGENTS, use_real_agent
+from tests.support.repos import git
+
+_QUESTION = json.dumps({"question": "Which colour?", "choices": ["red", "blue"]})
+ASK = dict.fromkeys(("claude", "codex"), "[[ask Which colour? | red | blue]]")
+ASK |= dict.fromkeys(("opencode", "gemini"), f"[[todo A | B]] [[tool ask_person {_QUESTION} ]]")
+OWN_SETTINGS = {
+    "claude": (".claude/settings.local.json", '{"permissions": {"allow": ["Bash"]}}'),
+    "opencode": ("opencode.json", '{"agent": {"build": {"permission": {"bash": "allow"}}}}'),
+    "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["true"], decision="allow")'),
+    "gemini": (".gemini/settings.json", '{"tools": {"allowed": ["run_shell_command(true)"]}}'),
+}
+
+
+@pytest.fixture
+def heard(monkeypatch):
+    """All that the model was sent with each request."""
+    requests, play = [], script._play
+
+    def listen(turn, conversation):
+        requests.append("\n".join(entry.text for entry in conversation.history))
+        return play(turn, conversation)
+
+    monkeypatch.setattr(script, "_play", listen)
+    return requests
+
+
+@pytest.mark.parametrize("agent", REAL_AGENTS)
+async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, heard, agent):
+    settings = {name: "Mind the gap." for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md")}
+    for name, text in (*settings.items(), OWN_SETTINGS[agent]):
+        (daemon.repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (daemon.repo / name).write_text(text)
+    git(daemon.repo, "add", "--force", ".")
+    git(daemon.repo, "commit", "--message", "Add settings")
+    await daemon.start(**use_real_agent(daemon, agent, model_url))
+    mina, ada = platform.person("mina"), platform.person("ada")
+    thread = await mina.mention("mode=plan Plan it [[plan First sweep, then mop.]]")
+    if agent in ("codex", "gemini"):
+        card = await thread.wait_for(OWN_SETTINGS[agent][1], "Trust these files")
+        await mina.click(card, "Trust these files")
+        await mina.private.wait_for("for admins")
+        assert not daemon.agent_processes()
+        await ada.click(card, "Trust these files")
+    await mina.click(await thread.wait_for("First sweep, then mop.", "Approve"), "Approve")
+    await thread.wait_for("Done")
+    assert "Mind the gap." in heard[-1]
+
+    await mina.reply(thread, ASK[agent])
+    await mina.click(await thread.wait_for("Which colour?", "blue"), "blue")
+    await thread.wait_for("Done", count=2)
+    assert any(
+        answer in heard[-1] for answer in ("answered: blue", '="blue"', '"answer":"blue"')
+    ), heard[-1][-600:]
+
+    await mina.reply(
+        thread,
+        "[[write a.txt hi]] [[read a.txt]] [[run mktemp once.XXXX]] [[run touch other.txt]]",
+    )
+    card = await thread.wait_for("mktemp once.XXXX", ALLOW[agent])
+    worktree = await daemon.worktree_of(thread)
+    await daemon.kill_and_restart()
+    await mina.click(card, ALLOW[agent])
+    card = await thread.wait_for("touch other.txt", ALLOW[agent])
+    assert len(list(worktree.glob("once.*"))) == 1 and (worktree / "a.txt").exists()
+
+    form = await mina.open_form(card, "Reject with a note")
+    await mina.submit(form, {"What should it do instead?": "Leave it [[say Left it.]]"})
+    await thread.wait_for("Done", count=3)
+    await eventually(lambda: "mina says:\nLeave it" in heard[-1])
+    assert not (worktree / "other.txt").exists()
+    kinds = [kind for (kind,) in daemon.query("SELECT kind FROM requests WHERE kind != 'settings'")]
+    assert kinds == ["plan", "question", "approval", "approval"]
