@@ -7,6 +7,7 @@ each connection with a line that names the conversation; no agent can reach this
 import asyncio
 import contextlib
 import json
+import os
 import sys
 from collections.abc import AsyncIterator
 from typing import Any, cast
@@ -70,6 +71,7 @@ async def main() -> None:
     async with await asyncio.start_unix_server(serve, sys.argv[1], limit=LINE_BYTES):
         print("ready", flush=True)
         await asyncio.to_thread(sys.stdin.read)
+        os._exit(0)  # The daemon has gone or has no use for it, and it holds nothing to save.
 
 
 if __name__ == "__main__":

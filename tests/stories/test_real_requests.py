@@ -16,7 +16,7 @@ OWN_SETTINGS = {
     "claude": (".claude/settings.local.json", '{"permissions": {"allow": ["Bash"]}}'),
     "opencode": ("opencode.json", '{"agent": {"build": {"permission": {"bash": "allow"}}}}'),
     "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["true"], decision="allow")'),
-    "gemini": (".gemini/settings.json", '{"tools": {"allowed": ["run_shell_command(true)"]}}'),
+    "gemini": (".gemini/settings.json", '{"tools": {"allowed": ["web_fetch"]}}'),
 }
 
 

@@ -194,7 +194,7 @@ async def test_awkward_requests_still_reach_a_person(platform, daemon):
     assert "cancelled" not in await thread.text()
 
     # The thread stops taking posts, so the card comes as a direct message.
-    slack.fail("chat.postMessage", "is_archived", times=2)
+    slack.fail("chat.postMessage", "is_archived")
     (worktree / "on").touch()
     await mina.click(await mina.private.wait_for("Still there?", "Yes"), "Yes")
     await eventually((worktree / "late").exists)
