@@ -12,6 +12,7 @@ from bot.calls import Press
 from bot.cards.board import Extras, own_board, posted_board
 from core.access.people import Person
 from core.board.choices import Choices, get_choices
+from core.board.controls import request_key
 from core.board.indexing import catch_up
 from core.board.marks import BOARD_CHANGED
 from core.board.page import LOOKED_AT, Lens, Page, lens_of, read_page
@@ -69,7 +70,8 @@ async def fetch_posted(app: App, place: Place, person_id: str | None) -> Card:
 
 async def fetch_extras(app: App, rows: list[BoardRow], place: Place | None) -> Extras:
     def draw_requests(db: Db) -> dict[str, Card | None]:
-        return {row.conversation.id: app.draw(db, row.request.key) for row in rows if row.request}
+        keys = {row.conversation.id: request_key(row) for row in rows}
+        return {each: app.draw(db, key) for each, key in keys.items() if key}
 
     def link(row: BoardRow) -> str:
         began, console = row.conversation.place, row.conversation.console

@@ -1,16 +1,21 @@
 """The board as a card, for a message or a home page."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from bot.cards.header import STATUS_TONES
+from bot.cards.requests import request_row
 from bot.cards.words import churn, duration
 from core.board import controls
 from core.board.choices import OPTIONS, Choices
 from core.board.page import Page, Section
 from core.board.rows import BoardRow
+from core.config import Config
 from core.delivery.cards import Block, Button, Card, Heading, Note, Row, Text, act
 from core.delivery.plain import shorten
+from core.requests.rows import get_request
+from core.store import Db
 
 _TAG_MARKS = {
     "red": "🟥",
@@ -40,7 +45,7 @@ def own_board(page: Page, extras: Extras) -> Card:
         for row in section.rows:
             line = row_block(row, extras)
             more = Button("More", act("board_row", row.conversation.id))
-            blocks.append(replace(line, buttons=(*then_board(line.buttons), more)))
+            blocks.append(replace(line, buttons=(*line.buttons, more)))
     shown, end = len(page.rows), page.offset + len(page.rows)
     buttons = [Button("Refresh", act("board")), controls.SEARCH]
     if page.choices.search:
@@ -75,8 +80,7 @@ def posted_board(page: Page, extras: Extras) -> Card:
 
 def row_card(row: BoardRow, extras: Extras, *, back: bool) -> Card:
     """Everything that can be done with one row."""
-    line, menu = row_block(row, extras), then_board(controls.row_menu(row))
-    blocks = (replace(line, buttons=then_board(line.buttons)),)
+    blocks, menu = (row_block(row, extras),), controls.row_menu(row)
     return Card(blocks=blocks, buttons=(BACK,) if back else (), menu=menu, menu_label="Actions")
 
 
@@ -102,14 +106,9 @@ def row_block(row: BoardRow, extras: Extras) -> Row:
     )
 
 
-def then_board(buttons: Iterable[Button]) -> tuple[Button, ...]:
-    """Nothing redraws a private card, so another feature's button has to lead back to the board."""
-    return tuple(
-        replace(each, action=act("board_do", each.action.name, *each.action.args))
-        if each.action and not each.action.name.startswith("board")
-        else each
-        for each in buttons
-    )
+def request_row_card(db: Db, config: Config, request_id: str) -> Card | None:
+    request = get_request(db, request_id)
+    return Card(blocks=(request_row(db, request, time.time()),)) if request else None
 
 
 def _counters(page: Page) -> str:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from bot.boards import back_to_board, fetch_extras
 from bot.calls import Press
-from bot.cards.board import BACK, row_card, then_board
+from bot.cards.board import BACK, request_row_card, row_card
 from bot.commands.releasing import press_release
 from bot.feature import Feature, Handler
 from bot.table import handlers
 from core.access.people import require_role
+from core.board.controls import then_board
 from core.board.marks import mark_read, mark_unread
 from core.board.rows import TAGS, find_row, may_manage, set_on_row
 from core.conversations.records import Conversation, no_such_conversation
@@ -17,14 +18,8 @@ from core.delivery.cards import Action, Card
 from core.delivery.events import Replace, Reply
 from core.delivery.forms import Form, FormErrors, FormField
 from core.errors import Refusal
-from core.requests.rows import get_request
 
 _TITLE_CHARS = 100
-
-
-def _in_place_of_board(press: Press, card: Card) -> Reply:
-    """A home page stays where it is, and the card opens over it."""
-    return Replace(card) if press.click.place else card
 
 
 async def _managed(press: Press, verb: str) -> Conversation:
@@ -39,28 +34,25 @@ async def press_row(press: Press) -> Reply:
     conversation = await press.conversation(press.args[0])
     if (row := await app.store.run(find_row, press.person.id, conversation.id)) is None:
         raise no_such_conversation(conversation.id)
-    extras = await fetch_extras(app, [row], place)
-    return _in_place_of_board(press, row_card(row, extras, back=bool(place)))
-
-
-async def press_request(press: Press) -> Reply:
-    """Shows the whole of a request that is too long for a row."""
-    store = press.app.store
-    request = await store.run(get_request, press.args[0])
-    if request is None or (card := await store.run(press.app.draw, request.key)) is None:
-        raise Refusal("That request's conversation has been deleted.")
-    await press.conversation(request.conversation_id)
-    buttons = (*then_board(card.buttons), *[BACK] * bool(press.click.place))
-    shown = replace(card, buttons=buttons, menu=then_board(card.menu), notify=())
-    return _in_place_of_board(press, shown)
+    card = row_card(row, await fetch_extras(app, [row], place), back=bool(place))
+    # A home page stays where it is, and the card opens over it.
+    return Replace(card) if place else card
 
 
 async def press_do(press: Press) -> Reply:
+    """Presses another feature's button. The board itself shows that an answer was taken."""
     name, *args = press.args
     handler = handlers()[name]
     require_role(press.person, handler.role)
     click = replace(press.click, action=Action(name, tuple(args)))
-    return await handler.run(replace(press, click=click)) or await back_to_board(press)
+    reply = await handler.run(replace(press, click=click))
+    if isinstance(reply, Card) and name == "show_request":
+        return replace(reply, buttons=then_board(reply.buttons), menu=then_board(reply.menu))
+    if reply is None or (isinstance(reply, Card) and name == "answer"):
+        return await back_to_board(press)
+    if isinstance(reply, Card) and name == "pin" and press.click.place:
+        return Replace(replace(reply, buttons=(BACK,)))
+    return reply
 
 
 async def press_mark(press: Press) -> Reply:
@@ -117,12 +109,12 @@ async def press_rename(press: Press) -> Reply:
 FEATURE = Feature(
     handlers=(
         Handler("board_row", press_row),
-        Handler("board_request", press_request),
         Handler("board_do", press_do),
         Handler("board_mark", press_mark),
         Handler("board_tag", press_tag),
         Handler("board_archive", press_archive),
         Handler("board_release", press_archive_and_release),
         Handler("board_rename", press_rename),
-    )
+    ),
+    cards={"request_row": request_row_card},
 )

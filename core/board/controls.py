@@ -1,12 +1,14 @@
 """The board's buttons and menus, which chat and the console each lay out in their own way."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from core.board.groups import Group
 from core.board.page import Page, Section
 from core.board.rows import TAGS, BoardRow
-from core.delivery.cards import Button, Card, Code, File, act
-from core.delivery.plain import block_text
+from core.delivery.cards import Button, Card, Row, act
+from core.delivery.showings import CardKey
 
-_BRIEF_CHARS = 160
 SEARCH = Button("Search", act("board_search"))
 READ_ALL = Button("Mark all read", act("board_read_all"))
 NEW_GROUP = Button("New group…", act("board_group_name"))
@@ -39,7 +41,7 @@ def row_menu(row: BoardRow) -> tuple[Button, ...]:
     if conversation.worktree == "ready":
         label = "Archive and delete the worktree…"
         entries.append(Button(label, act("board_release", key), "danger"))
-    return (*entries, Button("Delete…", act("delete", key), "danger"))
+    return then_board([*entries, Button("Delete…", act("delete", key), "danger")])
 
 
 def fold_button(section: Section) -> Button:
@@ -64,19 +66,28 @@ def group_menu(group: Group, page: Page) -> tuple[Button, ...]:
     return tuple(entries)
 
 
-def in_brief(row: BoardRow, card: Card | None) -> tuple[str, tuple[Button, ...]]:
-    """A line and buttons for what the row waits on, given its request's card.
+def request_key(row: BoardRow) -> CardKey | None:
+    """Of a card whose one block is the row's open request, as lists show it."""
+    return row.request and CardKey("request_row", row.request.id)
 
-    The request's own buttons are there only if the line holds all that it asks.
-    """
+
+def in_brief(row: BoardRow, card: Card | None) -> tuple[str, tuple[Button, ...]]:
+    """Words and buttons for what the row waits on, given the card of its `request_key`."""
     if row.request is None or card is None:
-        if row.draft:
-            return "", (Button("Start", act("draft_start", row.conversation.id), "primary"),)
-        return "", ()
-    parts = [f"`{b.text}`" if isinstance(b, Code) else block_text(b) for b in card.blocks]
-    line = " · ".join(parts)
-    exact = all("`" not in block.text for block in card.blocks if isinstance(block, Code))
-    whole = not card.menu and not any(isinstance(block, File) for block in card.blocks)
-    if exact and whole and line.isprintable() and 0 < len(line) <= _BRIEF_CHARS:
-        return line, card.buttons
-    return card.title, (Button("Answer…", act("board_request", row.request.id), "primary"),)
+        start = Button("Start", act("draft_start", row.conversation.id), "primary")
+        return "", then_board([start] * row.draft)
+    (listed,) = card.blocks
+    assert isinstance(listed, Row)
+    show = Button("Show", act("show_request", row.request.id), "primary")
+    # Its first line tells who asks and since when, which the board's row has already said.
+    return listed.detail.partition("\n")[2], then_board([show] if listed.menu else listed.buttons)
+
+
+def then_board(buttons: Iterable[Button]) -> tuple[Button, ...]:
+    """Nothing redraws a private card, so another feature's button has to lead back to the board."""
+    return tuple(
+        replace(each, action=act("board_do", each.action.name, *each.action.args))
+        if each.action and not each.action.name.startswith("board")
+        else each
+        for each in buttons
+    )

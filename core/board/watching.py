@@ -62,7 +62,7 @@ class Watcher:
     async def _refresh(self, conversation_id: str) -> None:
         store = self._services.store
         conversation = await store.run(find_conversation, conversation_id)
-        if not conversation or not await asyncio.to_thread(conversation.folder.is_dir):
+        if conversation is None or conversation.worktree == "released":
             return
         try:
             async with git_access(self._services, conversation) as checkout:

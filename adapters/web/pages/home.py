@@ -52,7 +52,7 @@ async def _board(request: web.Request) -> dict[str, Any]:
         shown = read_page(db, lens_of(site.config, person, audiences, choices), PAGE_ROWS)
         briefs = {
             row.conversation.id: controls.in_brief(
-                row, site.draw(db, row.request.key) if row.request else None
+                row, site.draw(db, key) if (key := controls.request_key(row)) else None
             )
             for row in shown.rows
         }

@@ -10,7 +10,7 @@ const ROW_KEYS = {
   e: /\.board_archive:/,
   r: /\.board_rename:/,
   g: /\.board_put:/,
-  p: /\.pin:/,
+  p: /\.board_do:pin:/,
   ...TAGS.map((tag) => new RegExp(`\\.board_tag:\\w+:${tag}$`)),
 };
 
