@@ -1,0 +1,157 @@
+"""The board over 10,000 conversations and a million transcript entries, through each interface.
+
+Every call of git is made to take two seconds, so a page that waited for one would show it.
+"""
+
+import asyncio
+import itertools
+import random
+import shutil
+import statistics
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from bot.control import ask_daemon
+from core.board.indexing import catch_up
+from core.store import Store
+from core.store.store import connect
+from tests.benchmarks.harness import report, report_median, rig, seconds_for
+from tests.support.seeding import DAY, seed
+
+CONVERSATIONS, ENTRIES, ROUNDS = 10_000, 100, 7
+SEARCHES = {"a rare word": "w19999x", "words in all": "w1x w2x", "a phrase": '"w1x w2x"'}
+
+
+def fill(db):
+    rng = random.Random(1)
+    words = [f"w{n}x" for n in range(1, 20_001)]
+    weights = list(itertools.accumulate(1 / n for n in range(1, 20_001)))
+
+    def sentence(size):
+        return " ".join(rng.choices(words, cum_weights=weights, k=size))
+
+    for n in reversed(range(CONVERSATIONS)):
+        seed(
+            db,
+            sentence(7),
+            age=n * DAY / 30,
+            said=[sentence(15) for _ in range(ENTRIES)],
+            extras={"attached": ["README.md"]},
+            repo=f"repo{n % 6}",
+            worktree="ready" if n < 300 else "released",
+            shares_channel=True,
+        )
+
+
+def install(template, daemon, channels):
+    daemon.data_dir.mkdir(exist_ok=True)
+    shutil.copy(template, daemon.data_dir / "threadhand.db")
+    with closing(connect(daemon.data_dir / "threadhand.db")) as db:
+        sql = "UPDATE conversations SET folder = ?, git_dir = ?, furnished = 1"
+        db.change(sql, str(daemon.repo), str(daemon.repo / ".git"))
+        for at, channel in enumerate(channels):
+            sql = "UPDATE conversations SET place = ? || ':' || rowid WHERE rowid % ? = ?"
+            db.change(sql, channel, len(channels), at)
+        db.change("UPDATE conversations SET shares_channel = 1")
+    slow = daemon.folder / "bin" / "git"
+    slow.parent.mkdir()
+    slow.write_text(f'#!/bin/sh\nsleep 2\nexec {shutil.which("git")} "$@"\n')
+    slow.chmod(0o755)
+    daemon.env["PATH"] = f"{slow.parent}:{daemon.env['PATH']}"
+
+
+async def measure(label, ask, pause=0.0):
+    """The first round, which asks the platform who reads what, is left out."""
+    for what, words in {"page": "", **{f"search, {k}": v for k, v in SEARCHES.items()}}.items():
+        times = []
+        for _ in range(ROUNDS + 1):
+            await asyncio.sleep(pause)
+            times.append(await seconds_for(ask(words)))
+        report_median(f"{label}: {what}", times[1:])
+
+
+async def until(changed):
+    while not changed():
+        await asyncio.sleep(0.001)
+
+
+def choose_all_time(daemon, person):
+    daemon.query("REPLACE INTO settings VALUES (?, 'board', '{\"span\": \"all\"}')", person.key)
+
+
+async def in_the_console(template):
+    async with rig("web") as (platform, daemon):
+        empty = [await seconds_for(daemon.start()) for _ in range(6) if not await daemon.stop()]
+        await daemon.stop()
+        shutil.rmtree(daemon.data_dir)
+        install(template, daemon, [])
+        full = [await seconds_for(daemon.start()) for _ in range(6) if not await daemon.stop()]
+        report_median("Start with an empty store", empty[1:])
+        report_median("Start with the full store", full[1:])
+        report(
+            "  the difference", (statistics.median(full) / statistics.median(empty) - 1) * 100, "%"
+        )
+        choose_all_time(daemon, platform.person("mina"))
+        client = await platform.person("mina").client()
+
+        async def load(words):
+            assert "row item" in await (await client.get("/", params={"q": words})).text()
+
+        def ask(words):
+            asked = {"choices": {"span": "all"}, "search": words, "limit": 50}
+            return asyncio.to_thread(ask_daemon, daemon.data_dir, "board", **asked)
+
+        await measure("Console", load)
+        await measure("Control socket", ask)
+        runs = [await seconds_for(daemon.cli("board", "--all")) for _ in range(ROUNDS)]
+        report_median("`threadhand board`, the whole process", runs)
+
+
+async def in_chat(name, template):
+    async with rig(name) as (platform, daemon):
+        channels = [platform.channel(f"team{n}", ["mina"] if n % 2 else None) for n in range(8)]
+        install(template, daemon, channels)
+        await daemon.start()
+        mina = platform.person("mina")
+        choose_all_time(daemon, mina)
+
+        def shown():
+            if name == "slack":
+                return len(platform.space.ephemerals)
+            return len(platform.server.world.direct(mina.id).messages)
+
+        async def ask(words):
+            before = shown()
+            await mina.mention(f"!board {words}")
+            await until(lambda: shown() > before)
+
+        async def open_home():
+            before = platform.space.homes.get(mina.id)
+            await mina.open_home()
+            await until(lambda: platform.space.homes.get(mina.id) is not before)
+
+        if name == "slack":
+            times = [await seconds_for(open_home()) for _ in range(ROUNDS + 1)]
+            report_median("Slack's Home tab: page", times[1:])
+        await measure(f"!board on {name}", ask, pause=1.1)
+
+
+async def main():
+    with tempfile.TemporaryDirectory() as folder:
+        template = Path(folder) / "template.db"
+        store = Store(template)
+        await store.run(fill)
+        began = time.monotonic()
+        await catch_up(store, str)
+        report("Indexing all of it", time.monotonic() - began, "s")
+        store.close()
+        report("Size of the store", template.stat().st_size / 1e6, "MB")
+        await in_the_console(template)
+        for name in ("slack", "discord"):
+            await in_chat(name, template)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
