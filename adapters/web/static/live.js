@@ -88,7 +88,7 @@ function connect() {
   clearTimeout(retry);
   source?.close();
   // A browser allows six connections to a host, so hidden tabs give theirs up.
-  if (document.hidden || !(cards || recent)) return;
+  if (document.hidden || !(cards || document.body.dataset.me)) return;
   const url = `${cards ? here : root}/events?have=${cards?.dataset.have ?? ""}`;
   source = new EventSource(url);
   for (const [name, handle] of Object.entries(handlers)) {

@@ -165,6 +165,8 @@ async def test_a_place_whose_readers_cannot_be_checked_is_hidden():
         async def fetch_audience(self, place):
             raise Unavailable
 
+        fetch_readers = fetch_audience
+
     directory = Directory(Config(), None)
     directory.platforms["slack"] = Failing()
     keys = ["slack:CUP:", "slack:CDOWN:", "discord:1:"]
