@@ -87,7 +87,7 @@ def hold(
 def let_go(db: Db, held_id: int) -> None:
     if not db.change("DELETE FROM held_tasks WHERE id = ?", held_id):
         raise Refusal(GONE)
-    redraw(db, CardKey("held", held_id), Priority.STATUS)
+    redraw(db, CardKey("held", held_id), Priority.ANSWER)
 
 
 def get_held(db: Db, held_id: int | str | None) -> Held | None:

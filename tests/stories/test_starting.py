@@ -62,7 +62,11 @@ async def test_an_unclear_task_is_kept_with_all_that_came_with_it(platform, daem
     await thread.wait_for("Attached: notes.txt, shot.png, src/cart.py, skill tidy")
     left_out = await thread.wait_for("goes on without")
     assert "fake.png is not the image" in left_out.text and "src/gone.py" in left_out.text
-    assert not await thread.find("Which repository")
+
+    async def picker_is_gone():
+        return not await thread.find("Which repository")
+
+    await eventually(picker_is_gone)
 
     worktree = await daemon.worktree_of(thread)
     more = {"../data.bin": (b"\0\1\2", "application/octet-stream")}
