@@ -40,7 +40,7 @@ def run_card(db: Db, config: Config, run_id: str) -> Card | None:
     if tail := _tail(run.output):
         blocks.append(Code(tail))
     if run.ended_at:
-        if tail != run.output:
+        if run.output_is_final and tail != run.output:
             blocks.append(File("output.txt", run.output.encode()))
         blocks.append(Note(_facts(run, run.ended_at)))
     buttons = []

@@ -68,7 +68,7 @@ class Job:
         ending: tuple[RunState, str] = ("stopped", "") if work.cancelled() else work.result()
 
         def finish(db: Db, output: str) -> None:
-            note_progress(db, run_id, self._codes, output)
+            note_progress(db, run_id, self._codes, output, final=True)
             end_run(db, run_id, *ending, time.time())
 
         await store.run(finish, self._text(live=False))

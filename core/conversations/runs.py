@@ -40,6 +40,8 @@ class Run:
     state: RunState
     detail: str
     output: str
+    output_is_final: bool
+    """A run is stopped at once, and the last of its output follows."""
     fixed_by: str | None
     started_at: float
     ended_at: float | None
@@ -90,8 +92,10 @@ def start_run(
     return run_id
 
 
-def note_progress(db: Db, run_id: int, codes: list[int], output: str) -> None:
-    db.update("runs", run_id, codes=json.dumps(codes), output=output)
+def note_progress(
+    db: Db, run_id: int, codes: list[int], output: str, *, final: bool = False
+) -> None:
+    db.update("runs", run_id, codes=json.dumps(codes), output=output, output_is_final=final)
     redraw(db, CardKey("run", run_id), Priority.PROGRESS)
 
 

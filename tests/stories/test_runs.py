@@ -53,7 +53,7 @@ async def test_commands_stream_and_can_be_stopped(platform, daemon):
     await thread.wait_for("Repository", "Stop")
     await mina.reply(thread, "!stop")
     output = await thread.wait_for_file("output.txt")
-    assert output.startswith(b"[Earlier output was left out.]\ny\n") and len(output) < 201_000
+    assert output.startswith(b"[Earlier output was left out.]\ny\n") and len(output) // 1000 == 200
     await eventually(lambda: not running(daemon, "yes"))
     assert await thread.find("Nothing is running") == []
 

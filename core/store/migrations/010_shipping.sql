@@ -9,6 +9,7 @@ CREATE TABLE runs (
     state TEXT NOT NULL DEFAULT 'running',
     detail TEXT NOT NULL DEFAULT '',
     output TEXT NOT NULL DEFAULT '',
+    output_is_final INTEGER NOT NULL DEFAULT 0,
     fixed_by TEXT,
     started_at REAL NOT NULL,
     ended_at REAL
