@@ -40,7 +40,8 @@ def _at_stake(stakes: Stakes) -> Iterator[Block]:
     kept = f"kept for {KEPT_DAYS} days under a recovery ref"
     yield from _listing(f"Uncommitted work, {kept}:", contents.uncommitted, "uncommitted.txt")
     if contents.adrift:
-        yield Text(f"{count(contents.adrift, 'commit')} on a detached HEAD, kept on a new branch.")
+        where = "outside the repository's branches" if contents.on_branch else "on a detached HEAD"
+        yield Text(f"{count(contents.adrift, 'commit')} {where}, kept on a new branch.")
     yield from _listing("Ignored files, deleted for good:", contents.ignored, "ignored.txt")
     yield from _listing(
         "Nested repositories and very large files, deleted for good with all that is only there:",

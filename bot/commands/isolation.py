@@ -24,6 +24,7 @@ async def start(app: App) -> None:
     supervisor.before_isolating.append(partial(_begin, app))
     app.hooks.take_git.append(partial(_settle, app, False))
     app.hooks.give_git.append(partial(_settle, app, True))
+    app.hooks.strays.append(partial(_strays, app))
     app.hooks.admit.append(partial(_catch_up, app))
     app.store.listen(DELETED, lambda deleted: app.tasks.spawn(_clear_away(app, deleted)))
     app.tasks.spawn(_sweep_homes(app))
@@ -46,6 +47,11 @@ async def _settle(app: App, after_writing: bool, conversation: Conversation) -> 
     handover = _handover(app, conversation)
     if handover and (news := await handover.settle(after_writing=after_writing)):
         await app.store.run(tell_conversation, conversation.id, note_card(news))
+
+
+async def _strays(app: App, conversation: Conversation) -> list[str]:
+    handover = _handover(app, conversation)
+    return await handover.fetch_strays() if handover else []
 
 
 async def _catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:

@@ -111,8 +111,13 @@ async def fetch_stakes(services: Services, conversation_id: str) -> Stakes:
         with suppress(Refusal):
             repo = repo_of(services.config, conversation)
             await fetch_base(repo, conversation.base, _FETCH_SECONDS)
+    return await read_stakes(services, conversation)
+
+
+async def read_stakes(services: Services, conversation: Conversation) -> Stakes:
+    """Without asking the remote whether the branch has been merged lately."""
     async with worktree_lock(conversation.folder):
-        return await _assess(services, conversation_id)
+        return await _assess(services, conversation.id)
 
 
 async def _assess(services: Services, conversation_id: str) -> Stakes:
@@ -131,7 +136,8 @@ async def _assess(services: Services, conversation_id: str) -> Stakes:
 
 async def _inspect(services: Services, conversation: Conversation) -> Contents:
     async with git_access(services, conversation) as checkout, files_lock(checkout.folder):
-        return await inspect_worktree(checkout)
+        strays = [tip for find in services.hooks.strays for tip in await find(conversation)]
+        return await inspect_worktree(checkout, strays)
 
 
 async def release_worktree(
@@ -177,9 +183,9 @@ async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
         if last.ignored:
             some = "`, `".join(last.ignored[:5]) + ("`, `…" if last.ignored[5:] else "")
             news.append(f"Its ignored files were deleted: `{some}`.")
-        if last.adrift:
-            await repo.git("branch", "--force", rescue := f"recovered/{last.head[:10]}", last.head)
-            news.append(f"The commits of its detached HEAD are on `{rescue}`.")
+        for tip in last.adrift_tips:
+            await repo.git("branch", "--force", rescue := f"recovered/{tip[:10]}", tip)
+            news.append(f"Commits that were on no branch are on `{rescue}`.")
     await _remove(services, conversation)
     # Git refuses to delete a branch that is checked out elsewhere.
     if stakes.merged and await repo.ask("branch", "-D", "--", str(conversation.branch)):
@@ -238,6 +244,8 @@ async def delete_conversation(
         stakes = await _confirm(services, conversation_id, agreed)
         news = await _let_go(engine, stakes) if stakes.conversation.worktree == "ready" else []
         await engine.release(conversation_id)
+        if stakes.conversation.worktree == "planned" and conversation.folder.exists():
+            await _remove(services, conversation)
         await services.store.run(_delete, conversation_id, person, news, time.time())
     await drop_checkpoints(services, conversation)
 

@@ -42,6 +42,8 @@ class Hooks:
     take_git: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
     give_git: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
     """These two run on either side of `git_access`."""
+    strays: list[Callable[[Conversation], Awaitable[list[str]]]] = field(default_factory=list)
+    """Before a release: brings in commits that only the worktree holds, and returns their tips."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from core.conversations.engine import Engine
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.recoveries import expire_recoveries
-from core.conversations.releasing import REMOVING, fetch_stakes, release_worktree
+from core.conversations.releasing import REMOVING, read_stakes, release_worktree
 from core.errors import Refusal
 from core.store import Db
 from core.worktrees.release import delete_folder
@@ -28,7 +28,7 @@ async def tidy_up(engine: Engine, now: float) -> None:
         return
     for conversation in await store.run(_idle_since, now - days * 86_400):
         try:
-            stakes = await fetch_stakes(engine.services, conversation.id)
+            stakes = await read_stakes(engine.services, conversation)
             held = stakes.contents
             if not (held and (held.uncommitted or held.adrift or held.unrecorded)):
                 why = f"after {days:g} idle days"

@@ -9,6 +9,7 @@ from unicodedata import normalize
 from core.errors import Refusal
 from core.worktrees.confined import open_file, open_folder
 from core.worktrees.git import printable
+from core.worktrees.inside import real_path_inside
 
 _QUOTES = "`'\"‘’“”"
 _LONGEST_PATH = 4096
@@ -24,7 +25,6 @@ class Entry:
 
 def locate(root: Path, typed: str, start: Path | None = None) -> str:
     """The path from `root`, links resolved, of what a person typed. `start` is tried first."""
-    root = root.resolve()
     if len(typed) > _LONGEST_PATH or "\0" in typed:
         raise Refusal("That is not a path.", fix="`!files` lists what is here.")
     bare = typed.strip(_QUOTES).removeprefix("@").strip(_QUOTES)
@@ -32,17 +32,14 @@ def locate(root: Path, typed: str, start: Path | None = None) -> str:
     # A phone starts a word with a capital.
     for spelling in (*spellings, bare[:1].lower() + bare[1:]):
         for folder in dict.fromkeys([start or root, root]):
-            real = Path(os.path.realpath(folder / spelling))
-            inside = real.relative_to(root).parts if real.is_relative_to(root) else None
-            if inside is None or ".git" in map(str.casefold, inside):
-                if spelling == typed and folder != root:
-                    continue
+            inside = real_path_inside(root, folder / spelling)
+            if inside and os.path.exists(root / inside):
+                return "/".join(inside.parts)
+            if inside is None and folder == root:
                 raise Refusal(
                     f"`{bare}` leads outside this conversation's files, so it was not read.",
                     fix="Give a path inside its folder.",
                 )
-            if os.path.exists(real):
-                return "/".join(inside)
     raise Refusal(f"There is no `{bare}` here.", fix="`!files` lists what there is.")
 
 

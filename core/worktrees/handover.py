@@ -38,6 +38,18 @@ tree=$(git write-tree) || exit
 echo "$tip" $tree $(wc -c < /tmp/threadhand-conflicts); cat /tmp/threadhand-conflicts
 printf '%s\\n' $tip $tree $sides ${2:+^$2} | git pack-objects -q --revs --local --stdout
 """
+# What only the private folder has (other branches, a detached HEAD, stashes), as the parents of one
+# commit. Its date is fixed, so that the same strays give the same commit.
+_EXPORT_STRAYS = """
+echo started; exec 2>/dev/null
+tips=$({ git rev-parse HEAD; find "$3/refs/heads" -type f -exec cat {} +
+  git log --walk-reflogs --format=%H refs/stash; } | sort -u | head -200)
+export GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000'
+tree=$(git mktree < /dev/null)
+all=$(git commit-tree --no-gpg-sign -m Strays $(printf -- '-p %s ' $tips) $tree) || exit
+echo $all $tree 0
+printf '%s\\n' $all ${2:+^$2} | git pack-objects -q --revs --local --stdout
+"""
 _HEADER = re.compile(rb"([0-9a-f]{40,64})? ([0-9a-f]{40,64}) (\d{1,9})\n")
 _locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
 
@@ -89,6 +101,17 @@ class Handover:
                     f"The agent's latest commits could not be taken from its isolation: {error}."
                     " Its files are intact, and count as uncommitted."
                 )
+
+    async def fetch_strays(self) -> list[str]:
+        """The tips of all that the agent has committed, also beside the conversation's branch."""
+        async with self._lock:
+            if not (agreed := self._private.read_agreed()):
+                return []
+            try:
+                offer = await self._fetch_offer(agreed, _EXPORT_STRAYS)
+            except Unreadable:
+                return []
+            return (await self._checkout.git("rev-parse", f"{offer.commit}^@")).split()
 
     async def _settle(self, agreed: Agreed, after_writing: bool) -> str:
         private, news = self._private, ""
@@ -149,11 +172,11 @@ class Handover:
         if offer.commit != commit:
             await git("update-ref", "-m", "threadhand: by the agent", "HEAD", offer.commit, commit)
 
-    async def _fetch_offer(self, agreed: Agreed) -> Offer:
+    async def _fetch_offer(self, agreed: Agreed, script: str = _EXPORT) -> Offer:
         """Leaves its objects in the repository."""
         workspace = replace(self._workspace, cwd=self._workspace.folder)
         arguments = (agreed.branch, agreed.commit, str(workspace.git_dir))
-        command = ("sh", "-c", _EXPORT, "sh", *arguments)
+        command = ("sh", "-c", script, "sh", *arguments)
         try:
             launch = Launch("Git", command, environment(self._config), workspace)
             process = await self._supervisor.start(launch)

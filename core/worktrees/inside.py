@@ -11,7 +11,7 @@ def real_path_inside(root: Path, path: Path) -> Path | None:
     """Where it leads, from the root. None when that is outside, or in git's own data."""
     real, real_root = Path(os.path.realpath(root / path)), Path(os.path.realpath(root))
     inside = real.relative_to(real_root) if real.is_relative_to(real_root) else None
-    return inside if inside and ".git" not in inside.parts else None
+    return inside if inside and ".git" not in map(str.casefold, inside.parts) else None
 
 
 def read_inside(root: Path, path: Path, most: int) -> bytes | None:

@@ -1,11 +1,11 @@
 """Putting a worktree's state away in the repository, removing it, and making it again."""
 
 import asyncio
-import hashlib
 import os
 import secrets
 import shutil
 import tempfile
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,14 +43,11 @@ class Contents:
     files: Snapshot
     uncommitted: tuple[str, ...]
     adrift: int
-    """Commits on a detached HEAD that no branch or tag has."""
+    """Commits that no branch or tag of the repository has, as on a detached HEAD."""
+    adrift_tips: tuple[str, ...]
     ignored: tuple[str, ...]
     unrecorded: tuple[str, ...]
     """Not ignored, yet in no snapshot: nested repositories and very large files."""
-
-    @property
-    def digest(self) -> str:
-        return hashlib.blake2s(ascii(self).encode(), digest_size=8).hexdigest()
 
 
 def check_nothing_unfinished(checkout: Checkout) -> None:
@@ -64,7 +61,7 @@ def check_nothing_unfinished(checkout: Checkout) -> None:
             )
 
 
-async def inspect_worktree(checkout: Checkout) -> Contents:
+async def inspect_worktree(checkout: Checkout, strays: Collection[str] = ()) -> Contents:
     """Hold `files_lock`."""
     check_nothing_unfinished(checkout)
     files, env = await scan(checkout), own_index(checkout)
@@ -84,9 +81,10 @@ async def inspect_worktree(checkout: Checkout) -> Contents:
         path for tree in (staged, files.tree) for path in await checkout.fields(*names, tree)
     }
     elsewhere = ("--not", "--branches", "--remotes", "--tags")
-    adrift = 0 if branch else int(await checkout.git("rev-list", "--count", head, *elsewhere))
+    adrift = (await checkout.git("rev-list", head, *strays, *elsewhere, "--")).split()
+    tips = tuple(sorted({head, *strays}.intersection(adrift)))
     return Contents(
-        *(head, branch, staged, files, tuple(map(printable, sorted(changed))), adrift),
+        *(head, branch, staged, files, tuple(map(printable, sorted(changed))), len(adrift), tips),
         *(tuple(map(printable, ignored)), tuple(map(printable, unrecorded))),
     )
 

@@ -112,7 +112,7 @@ async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snaps
     _note(notes, "", Snapshot("", last.quirks))
     tree, quirks = await asyncio.gather(record(), find_quirks(checkout, present))
     kept = {path: q for path, q in last.quirks.items() if path not in present and path not in gone}
-    snapshot = Snapshot(tree, kept | quirks)
+    snapshot = Snapshot(tree, dict(sorted((kept | quirks).items())))
     _note(notes, "" if also else stamp, snapshot)
     return snapshot
 
