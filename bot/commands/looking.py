@@ -16,6 +16,8 @@ from core.conversations.turns import Turn
 from core.delivery.cards import Button, Card, Code, Note, Text, act
 from core.delivery.events import Replace, Reply
 from core.errors import Refusal
+from core.requests.actions import ToolAction
+from core.requests.rules import judge, rules_of
 from core.store import Db
 from core.worktrees.browsing import list_folder, locate, read_file
 from core.worktrees.diffs import read_diff
@@ -102,6 +104,10 @@ async def _file_card(call: Call, path: str) -> Card:
             f"`{printable(path)}` is not in git and may hold keys, so it is not posted.",
             fix="`!handoff` says where the folder is.",
         )
+    reading = ToolAction("read", "Show", str(conversation.folder), paths=[path])
+    verdict = judge(rules_of(call.app.config, conversation.repo), reading, conversation.folder)
+    if verdict.action in ("deny", "second_person"):
+        raise Refusal(f"A rule of this repository guards `{printable(path)}`, so it is not posted.")
     most = int(call.app.config.limits.attachment_mb * 2**20)
     return await asyncio.to_thread(
         lambda: file_card(path, read_file(conversation.folder, path, most))

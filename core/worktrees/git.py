@@ -1,7 +1,7 @@
 """Running git off the loop, in a way that runs nothing that a worktree could have planted.
 
 A repository nested in a worktree has settings of its own, such as filters, and git runs them when
-it looks inside for uncommitted work. `git add` always looks, so use `snapshots.stage_all`.
+it looks inside for uncommitted work. `git add` always looks, so use a snapshot instead.
 """
 
 import asyncio

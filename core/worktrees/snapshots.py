@@ -11,10 +11,12 @@ import shutil
 import stat
 import weakref
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from core.processes.view import common_dir
 from core.worktrees.git import Checkout, GitError, printable
 from core.worktrees.quirks import Quirk, find_quirks
 
@@ -77,16 +79,34 @@ async def scan(checkout: Checkout, also: Collection[str] = ()) -> Snapshot:
     except GitError:
         # `git gc` does not know of this index, and may have pruned what it names.
         index.unlink(missing_ok=True)
+        index.with_suffix(".json").unlink(missing_ok=True)
         return await _scan(checkout, index, also)
 
 
 async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snapshot:
-    env, real, notes = own_index(checkout), index.with_name("index"), index.with_suffix(".json")
     try:
-        stamp = _stamp(real)
-        last_stamp, last = await asyncio.to_thread(_resume, index, real, notes)
+        stamp = _stamp(index.with_name("index"), common_dir(index.parent) / "info" / "exclude")
+        last_stamp, last = await asyncio.to_thread(_resume, index)
     except OSError as error:
         raise GitError(f"The git data of `{checkout.folder}` is missing.") from error
+    snapshot = await _catch_up(checkout, index, also, last, stamp, last_stamp)
+    marks = (checkout.folder / ".gitmodules", index.parent / "info" / "sparse-checkout")
+    if last.tree and last_stamp != stamp and any(map(os.path.lexists, marks)):
+        # Only the real index knows a submodule or a file that is not checked out.
+        index.unlink(missing_ok=True)
+        return await _scan(checkout, index, also)
+    return snapshot
+
+
+async def _catch_up(
+    checkout: Checkout,
+    index: Path,
+    also: Collection[str],
+    last: Snapshot,
+    stamp: str,
+    last_stamp: str,
+) -> Snapshot:
+    env, notes = own_index(checkout), index.with_suffix(".json")
     present, gone = await _look(checkout, env)
     if last_stamp != stamp or any(path.endswith(".gitignore") for path in (*present, *gone)):
         ours, tracked = map(
@@ -117,23 +137,25 @@ async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snaps
     return snapshot
 
 
-def _stamp(path: Path) -> str:
-    found = path.stat() if path.exists() else None
-    return f"{found.st_ino} {found.st_mtime_ns}" if found else "none"
+def _stamp(*paths: Path) -> str:
+    found = [path.stat() for path in paths if path.exists()]
+    return str([(each.st_ino, each.st_mtime_ns) for each in found])
 
 
-def _resume(index: Path, real: Path, notes: Path) -> tuple[str, Snapshot]:
-    index.with_suffix(".lock").unlink(missing_ok=True)
-    if not index.exists():
-        if real.exists():
-            # Its time goes with it: git doubts the files that were written in that same second.
-            shutil.copy2(real, index.with_suffix(".lock"))
-            index.with_suffix(".lock").rename(index)
-        _note(notes, "", Snapshot(""))
-    if "\n" not in (text := notes.read_text() if notes.exists() else ""):
-        return "", Snapshot("")
-    stamp, _, last = text.partition("\n")
-    return stamp, Snapshot.decode(last)
+def _resume(index: Path) -> tuple[str, Snapshot]:
+    """The last snapshot, and the stamp that the real index had then."""
+    real, notes, draft = index.with_name("index"), *map(index.with_suffix, (".json", ".lock"))
+    draft.unlink(missing_ok=True)
+    stamp, _, noted = (notes.read_text() if notes.exists() else "").partition("\n")
+    last = Snapshot.decode(noted) if noted else Snapshot("")
+    if index.exists():
+        return stamp, last
+    _note(notes, "", Snapshot("", last.quirks))
+    if real.exists():
+        # Its time goes with it: git doubts the files that were written in that same second.
+        shutil.copy2(real, draft)
+        draft.rename(index)
+    return "", Snapshot("", last.quirks)
 
 
 def _note(notes: Path, stamp: str, snapshot: Snapshot) -> None:
@@ -153,29 +175,35 @@ async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[dict[str, i
     if not known and not new:
         return {}, set()
     changed = [path for kind, path in zip(known[::2], known[1::2], strict=True) if kind != "D"]
-    present = await asyncio.to_thread(_modes, checkout.folder, changed, new)
-    # Git names a nested repository with a slash. It counts only as a submodule.
-    if nested := {path[:-1] for path in new if path.endswith("/")}:
-        changed = [path for path in await checkout.fields("ls-files", "-z") if path in nested]
-        present |= dict.fromkeys(changed, stat.S_IFDIR)
-    return present, set(known[1::2]) - present.keys()
+    found = await asyncio.to_thread(_recordable, checkout.folder, [*changed, *new])
+    # A nested repository, which git names with a slash, and a huge file count only if tracked.
+    doubtful = {
+        p for p in new if p in found and (p[-1] == "/" or found[p].st_size > LARGEST_NEW_FILE)
+    }
+    tracked = set(await checkout.fields("ls-files", "-z")) if doubtful else set()
+    present = {
+        path.removesuffix("/"): facts.st_mode
+        for path, facts in found.items()
+        if path not in doubtful or path.removesuffix("/") in tracked
+    }
+    unreadable = {p for p in changed if p not in found and os.path.isfile(checkout.folder / p)}
+    return present, set(known[1::2]) - present.keys() - unreadable
 
 
-def _modes(folder: Path, paths: Iterable[str], new: Iterable[str] = ()) -> dict[str, int]:
-    """Leaves out what git cannot record."""
-    modes = {}
-    for listed, largest in ((paths, float("inf")), (new, LARGEST_NEW_FILE)):
-        for path in listed:
-            try:
-                found = os.lstat(full := f"{folder}/{path}")
-            except OSError:
-                continue
-            if stat.S_ISREG(found.st_mode):
-                if found.st_size <= largest and os.access(full, os.R_OK):
-                    modes[path] = found.st_mode
-            elif stat.S_ISLNK(found.st_mode) or (listed is paths and Path(full, ".git").exists()):
-                modes[path] = found.st_mode
-    return modes
+def _recordable(folder: Path, paths: Iterable[str]) -> dict[str, os.stat_result]:
+    """Files that can be read, links and repositories."""
+    found = {}
+    for path in paths:
+        with suppress(OSError):
+            facts = os.lstat(full := f"{folder}/{path}")
+            readable = stat.S_ISREG(facts.st_mode) and os.access(full, os.R_OK)
+            if readable or stat.S_ISLNK(facts.st_mode) or os.path.lexists(f"{full}/.git"):
+                found[path] = facts
+    return found
+
+
+def _modes(folder: Path, paths: Iterable[str]) -> dict[str, int]:
+    return {path: facts.st_mode for path, facts in _recordable(folder, paths).items()}
 
 
 async def _update_index(
@@ -184,11 +212,6 @@ async def _update_index(
     for paths, how in ((gone, ["--force-remove"]), (present, ["--add", "--remove", "--replace"])):
         if paths:
             await checkout.git("update-index", *how, "-z", "--stdin", env=env, stdin=sorted(paths))
-
-
-async def stage_all(checkout: Checkout) -> None:
-    """`git add --all`, without running the settings of a nested repository."""
-    await _update_index(checkout, {}, *await _look(checkout, {}))
 
 
 async def changes_between(checkout: Checkout, old: str, new: str) -> list[Change]:

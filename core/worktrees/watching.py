@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from core.processes.view import common_dir
 from core.worktrees.git import Checkout
 from core.worktrees.snapshots import Snapshot, files_lock, scan
 
@@ -106,8 +107,7 @@ def _watch_all(checkout: Checkout, skipped: set[str]) -> _Watch | None:
     if not _is_local(checkout.folder) or (descriptor := _libc().inotify_init1(os.O_CLOEXEC)) < 0:
         return None
     watch, waiting = _Watch(descriptor), [str(checkout.folder)]
-    common = checkout.git_dir.parents[1] if checkout.git_dir.parent.name == "worktrees" else None
-    if (rules := (common or checkout.git_dir) / "info").is_dir():
+    if (rules := common_dir(checkout.git_dir) / "info").is_dir():
         waiting.append(str(rules))
     try:
         while waiting:

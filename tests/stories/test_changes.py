@@ -1,7 +1,15 @@
 """Looking at a conversation's changes, undoing them, and putting its worktree away."""
 
+import re
+import shutil
+
+import pytest
+from playwright.async_api import expect
+
 from tests.support.chat import eventually, everywhere
-from tests.support.repos import commit_files, git
+from tests.support.real_agents import require
+from tests.support.repos import add_remote, commit_files, git
+from tests.support.web.browser import signed_in_page
 from tests.support.web.client import Client
 
 EDIT = (
@@ -95,3 +103,115 @@ async def test_look_undo_release_restore_and_delete(platform, daemon):
     assert not worktree.exists()
     if platform.name != "web":
         await thread.wait_for("mina deleted this conversation. Uncommitted work is kept")
+
+
+async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
+    add_remote(daemon.repo)
+    await daemon.start()
+    mina, ada = platform.person("mina"), platform.person("ada")
+    edit = "[[unasked date +%N >> README.md]]"
+    first = await mina.mention(f"Secret plan {edit}")
+    await first.wait_for("1 file changed")
+    first_id, folder = await daemon.id_of(first), await daemon.worktree_of(first)
+    guest = await mina.mention(f"in={first_id} {edit}")
+    await guest.wait_for("1 file changed")
+    await mina.reply(guest, "!release")
+    await mina.click(await guest.wait_for("The folder stays", "Release"), "Release")
+    await guest.wait_for(f"Its folder stays, for {first_id}")
+
+    second = await mina.mention(edit)
+    assert "README.md" in (await first.wait_for(f"{await daemon.id_of(second)}, on")).text
+    assert "Secret" not in (await second.wait_for(f"{first_id}, on")).text
+    await mina.reply(second, "[[unasked git checkout README.md]]")
+    await second.wait_for("1 file changed", count=2)
+    main = await ada.mention(f"worktree=off {edit}")
+    await main.wait_for("1 file changed")
+    await ada.reply(main, "!release")
+    await main.wait_for("never released")
+    assert [len(await each.find("same files")) for each in (first, second, guest)] == [1, 1, 0]
+
+    await daemon.stop()
+    daemon.query("UPDATE conversations SET updated_at = updated_at - 15 * 86400")
+    await daemon.start()
+    assert "is merged, and was deleted" in (await second.wait_for("after 14 idle days")).text
+    assert folder.exists() and (daemon.repo / "README.md").exists()
+    await mina.reply(first, "!release")
+    await mina.click(await first.wait_for("README.md", "Release"), "Release")
+    await first.wait_for("released by mina")
+
+    await daemon.stop()
+    daemon.query("UPDATE recoveries SET released_at = released_at - 31 * 86400")
+    await daemon.start()
+    await eventually(lambda: not daemon.query("SELECT 1 FROM recoveries WHERE ref NOT NULL"))
+    assert not git(daemon.repo, "for-each-ref", "refs/threadhand/recovery")
+    await mina.reply(guest, "[[say Back.]]")
+    await guest.wait_for("Its uncommitted work is gone")
+    await guest.wait_for("Back.")
+    assert git(folder, "branch", "--show-current") == f"agent/{first_id}"
+
+
+async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
+    require(shutil.which("bwrap"), "Install bubblewrap.")
+    await daemon.start(isolation="sandbox", agents={"scripted": {"state": [".scripted"]}})
+    mina = platform.person("mina")
+    thread = await mina.mention(
+        "[[unasked git switch -qc side; touch a; git add a; git commit -qm Aside; git switch -q -;"
+        " touch b; git add b; git commit -qm Kept; touch c; git add c]]"
+    )
+    await thread.wait_for("2 files changed")
+    await mina.reply(thread, "!log")
+    await thread.wait_for("1 commit on agent/")
+    await mina.reply(thread, "!release")
+    await mina.click(await thread.wait_for("1 commit outside", "Release"), "Release")
+    await thread.wait_for("released by mina")
+    assert git(daemon.repo, "log", "-1", "--format=%s", "--branches=recovered") == "Aside"
+    await mina.reply(thread, "[[unasked git log -1 --format=%s; git status --short]]")
+    await thread.wait_for("Kept\nA  c")
+
+
+@pytest.mark.parametrize("platform", ["web"], indirect=True)
+async def test_line_comments_become_one_prompt(platform, daemon):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "QUJD" * 16 + "\n-----END PRIVATE KEY-----\n"
+    commit_files(daemon.repo, {"cart.py": "def total():\n    return 1\n", "old.pem": key})
+    await daemon.start()
+    mina = platform.person("mina")
+    thread = await mina.mention(
+        "[[unasked sed -i s/1/2/ cart.py; echo '<b>**Open**' >> README.md; rm old.pem;"
+        " seq 10001 > rows.csv]]"
+    )
+    await thread.wait_for("4 files changed")
+    await mina.reply(thread, "!diff")
+    link = (await thread.wait_for("Whole branch against")).links["Open the review page"]
+    guest = Client(link)
+    html = await (await guest.get(link)).text()
+    assert "Read-only" in html and "Send to the agent" not in html and "<b>" not in html
+    assert "QUJD" not in html + await thread.text()
+    address = daemon.console_url + re.search('data-address="([^"]+)', html)[1]
+    assert (await guest.get(address)).status == 200
+    assert (await guest.get(address + "A")).status == 404
+    await guest.close()
+
+    async with signed_in_page(daemon.sign_in_link) as page:
+        await page.goto(link)
+        cart, keys = page.locator("[data-path='cart.py']"), page.keyboard
+        await page.get_by_role("button", name="Rendered").click()
+        await expect(page.locator(".rendered strong")).to_have_text("Open")
+        await cart.get_by_label("Comment on line 1").click()
+        await keys.type("Add a docstring.")
+        await cart.get_by_label("Comment on line 1").focus()
+        for key in ("ArrowDown", "Enter"):
+            await keys.press(key)
+        await keys.type("Why not one? [[recall]]")
+        await page.reload()
+        await cart.get_by_role("button", name="Whole file").click()
+        await expect(cart.locator(".k").first).to_have_text("def")
+        await expect(cart.get_by_role("textbox")).to_have_count(2)
+        await page.get_by_role("button", name="Show this file").click()
+        await expect(page.get_by_label("Comment on line 10001")).to_be_attached()
+        await page.get_by_role("button", name="Send 2 comments").click()
+        await thread.wait_for("Earlier: From mina")
+    (prompt,) = daemon.query("SELECT text FROM turns WHERE author_name = 'Operator'")
+    assert prompt[0].endswith(
+        "cart.py:1\n> def total():\nAdd a docstring.\n\n"
+        "cart.py:2 (a removed line)\n> return 1\nWhy not one? [[recall]]"
+    )
