@@ -5,6 +5,7 @@ from aiohttp.test_utils import TestServer
 from hypothesis import HealthCheck, settings
 
 from tests.support.daemon import Daemon
+from tests.support.isolated import Site
 from tests.support.model_server import create_app
 
 settings.register_profile(
@@ -35,6 +36,13 @@ async def daemon(tmp_path, platform):
     await daemon.stop()
     print(daemon.log)
     assert "Traceback" not in daemon.log
+
+
+@pytest.fixture
+async def site(tmp_path, monkeypatch):
+    site = Site(tmp_path, monkeypatch)
+    yield site
+    await site.supervisor.end_all()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from bot.calls import Call, say_in
 from bot.feature import Command, Feature, Scope
 from core.access.people import Person, accounts_of
+from core.conversations.carrying import carry
 from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.transcript import close_reply, said_in_turn
@@ -73,14 +74,17 @@ async def handoff(call: Call) -> None:
         folder = conversation.workspace(app.config).cwd
     line = f"cd {shlex.quote(str(folder))}"
     resume = app.catalog.profile_of(conversation.agent).resume
-    if resume and conversation.session_id:
-        line += f" && {resume.format(id=shlex.quote(conversation.session_id))}"
+    session_id = conversation.session_id
+    if resume and session_id and await carry(app.engine.services, session_id, conversation, None):
+        line += f" && {resume.format(id=shlex.quote(session_id))}"
     blocks: list[Block] = [
         Text(f"The agent is released. Its folder is `{folder}`."),
         Text(f"In an editor: `vscode://file{quote(str(folder))}`"),
         Code(line, "sh"),
         Note("A message here brings the agent back, so leave the terminal first."),
     ]
+    if conversation.isolation != "host":
+        blocks.append(Note("A terminal is not isolated, and the agent wrote that folder's files."))
     await call.say(Card("Handed off", tuple(blocks)))
 
 

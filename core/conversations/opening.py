@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from core.agents.catalog import Agent
 from core.agents.traffic import AgentError, AgentLost, ReloadFailed
+from core.conversations.carrying import carry
 from core.conversations.forking import session_to_fork, settle_fork
-from core.conversations.records import Conversation
+from core.conversations.records import Conversation, get_conversation
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.processes.launch import Workspace
@@ -99,7 +100,11 @@ async def _ask_for_session(
     if forks and "fork" in conversation.extras:
         with contextlib.suppress(AgentError):  # It still has the recap.
             if source := await store.run(session_to_fork, conversation):
+                origin = await store.run(get_conversation, conversation.extras["fork"]["of"])
+                await carry(services, source, origin, conversation)
                 session = await Session.fork(link, cwd, servers, source)
                 await store.run(settle_fork, conversation, session.id)
                 return session
+    if conversation.session_id:  # It may have begun in a terminal, or gone on in one.
+        await carry(services, conversation.session_id, None, conversation)
     return await Session.open(link, cwd, servers, conversation.session_id)

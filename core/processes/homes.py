@@ -7,6 +7,7 @@ sessions to itself. Only the files that hold a sign-in are shared, since tokens 
 
 import contextlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -32,6 +33,8 @@ _SETTING_FOLDERS = (
     *("agent", "agents", "command", "commands", "prompts", "skill", "skills", "output-styles"),
     *("tool", "tools", "node_modules", *_GRANTING_FOLDERS),
 )
+_SESSION_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{24,28}")
+"""The agent chooses it, so it must not be short enough to match another session's file."""
 _SESSION_FOLDERS = ("projects", "sessions", "tmp")
 
 
@@ -82,22 +85,33 @@ def _bring_settings(
 
 
 def carry_session(state: Iterable[str], session_id: str, source: Path, target: Path) -> bool:
-    """Copy one saved session from a HOME to another, and say whether there was one.
+    """Copy a saved session to another HOME, unless that has a newer one. False: none was found.
 
     Agents name the file for the session; Gemini, for its first eight characters.
     """
+    if not _SESSION_ID.fullmatch(session_id):
+        return False
     endings = tuple(
-        f"{stem}{suffix}" for stem in (session_id, session_id[:8]) for suffix in (".json", ".jsonl")
+        f"{stem}.{suffix}"
+        for stem in (session_id, f"-{session_id[:8]}")
+        for suffix in ("json", "jsonl")
     )
-    carried = False
-    for folder in (Path(name, kind) for name in state for kind in _SESSION_FOLDERS):
-        for parent, _, names in os.walk(source / folder):
-            for name in (Path(parent, n).relative_to(source) for n in names if n.endswith(endings)):
-                if data := UntrustedFolder(source).read(name, _SESSION_BYTES):
-                    target.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    UntrustedFolder(target).write(name, data)
-                    carried = True
-    return carried
+    found = [
+        Path(parent, file).relative_to(source)
+        for name in state
+        for kind in _SESSION_FOLDERS
+        for parent, _, files in os.walk(source / name / kind)
+        for file in files
+        if file.endswith(endings)
+    ]
+    for file in found:
+        like = (source / file).lstat()
+        if os.path.lexists(target / file) and (target / file).lstat().st_mtime >= like.st_mtime:
+            continue
+        if data := UntrustedFolder(source).read(file, _SESSION_BYTES):
+            target.mkdir(mode=0o700, parents=True, exist_ok=True)
+            UntrustedFolder(target).write(file, data, like)
+    return bool(found)
 
 
 def remove_homes(config: Config, keep: Collection[str]) -> None:

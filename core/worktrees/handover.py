@@ -23,12 +23,14 @@ from core.worktrees.private_git import Agreed, PrivateGit
 PACK_BYTES = 2**30
 _EXPORT_SECONDS = 300
 _CONFLICT_BYTES = 2**24
-# Commits on a side branch count when they carry on from the conversation's. The index goes as a
-# tree and a list of conflicts, made from a copy so that it does not look touched again.
+# Commits on a side branch count when they carry on from the conversation's, and a visit to some
+# other branch does not undo them. The index goes as a tree and a list of conflicts, made from
+# a copy so that it does not look touched again.
 _EXPORT = """
 echo started; exec 2>/dev/null
 tip=$(git rev-parse -q --verify "$1^{commit}"); head=$(git rev-parse -q --verify 'HEAD^{commit}')
-if [ -z "$tip" ] || git merge-base --is-ancestor "$tip" "$head"; then tip=$head; fi
+if [ -z "$tip" ] || git merge-base --is-ancestor "$tip" "$head"; then tip=$head
+elif git merge-base --is-ancestor "$tip" "$2"; then tip=$2; fi
 export GIT_INDEX_FILE=/tmp/threadhand-index
 cp "$3/index" $GIT_INDEX_FILE
 git ls-files -u -z > /tmp/threadhand-conflicts

@@ -1,0 +1,26 @@
+"""Taking an agent's saved session between HOMEs, since an isolated conversation has its own."""
+
+import asyncio
+from pathlib import Path
+
+from core.conversations.records import Conversation
+from core.conversations.services import Services
+from core.processes.homes import carry_session, private_home
+
+
+async def carry(
+    services: Services, session_id: str, source: Conversation | None, target: Conversation | None
+) -> bool:
+    """None stands for the operator's terminal. False: the session is not to be had there."""
+    conversation = source or target
+    assert conversation
+    settings = services.catalog.settings_of(conversation.agent)
+    state = (*services.catalog.profile_of(conversation.agent).state, *settings.state)
+
+    def home_of(holder: Conversation | None) -> Path:
+        if holder and holder.isolation != "host":
+            return private_home(services.config, holder.id)
+        return Path(settings.env.get("HOME") or Path.home())
+
+    homes = home_of(source), home_of(target)
+    return homes[0] == homes[1] or await asyncio.to_thread(carry_session, state, session_id, *homes)

@@ -1,0 +1,85 @@
+import os
+import subprocess
+
+import psutil
+import pytest
+
+from core.errors import Refusal
+from core.processes.descendants import take_census
+from core.processes.supervisor import Supervisor
+from tests.support.chat import eventually
+
+STRAYS = {
+    "a launcher's child": "sleep 1000 &",
+    "in a session of its own": "setsid sleep 1000 &",
+    "an orphan in a session of its own": "(setsid sleep 1000 &) ;",
+    "with no environment, in a session of its own": "env -i setsid sleep 1000 &",
+    "an orphan with no environment": "(env -i sleep 1000 &) ;",
+}
+
+
+async def start_strays(site):
+    script = " ".join(STRAYS.values()).replace("sleep 1000", "sh -c 'echo $$; exec sleep 1000'")
+    process = await site.start("sh", "-c", f"{script} cat")
+    return process, [psutil.Process(int(await process.stdout.readline())) for _ in STRAYS]
+
+
+def alive(processes):
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(is_alive, processes))
+
+
+async def test_ending_a_launch_ends_its_descendants_and_no_others(site):
+    site.move(isolation="host")
+    await site.supervisor.end_all()
+    (process, strays), (neighbour, spared) = await start_strays(site), await start_strays(site)
+    assert set(strays) < process.family(take_census())
+
+    await process.end()
+    await eventually(lambda: not alive(strays))
+    assert alive(spared) == spared and site.supervisor.running == {neighbour}
+
+
+async def test_the_next_daemon_ends_what_was_left_and_spares_strangers(site):
+    site.move(isolation="host")
+    _, strays = await start_strays(site)
+    another_daemons = {"THREADHAND_MARK_000000000000": "mark"}
+    with subprocess.Popen(["sleep", "60"], env=another_daemons, start_new_session=True) as other:
+        await Supervisor(site.config).end_all()
+        await eventually(lambda: not alive(strays))
+        untouched = other.poll() is None
+        other.kill()
+    assert untouched
+
+
+async def test_a_stranger_with_the_id_of_a_process_that_has_gone_is_spared(site):
+    site.move(isolation="host")
+    process = await site.start("true")
+    await process.wait()
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
+        process.pid = stranger.pid
+        await process.end()
+        untouched = stranger.poll() is None
+        stranger.kill()
+    assert untouched
+
+
+async def test_processes_from_before_a_launch_are_not_looked_at(site, monkeypatch):
+    site.move(isolation="host")
+    await site.supervisor.end_all()
+    process, looked_at, getsid = await site.start("cat"), [], os.getsid
+    monkeypatch.setattr(os, "getsid", lambda pid: looked_at.append(pid) or getsid(pid))
+    await process.end()
+    assert process.pid in looked_at and not {1, os.getppid()} & set(looked_at)
+
+
+@pytest.mark.parametrize("level", ["host", "sandbox"])
+async def test_a_missing_program_is_named(site, level):
+    site.move(isolation=level)
+    with pytest.raises(Refusal, match=r"Agent could not be started.*`no-such-agent`"):
+        await site.start("no-such-agent")
