@@ -43,7 +43,7 @@ async def run_daemon(config: Config) -> None:
             fix="Set the tokens of Slack or Discord, or `web.enabled = true`.",
         )
     async with AsyncExitStack() as stack:
-        stack.enter_context(_only_daemon(config.data_dir))
+        stack.enter_context(only_daemon(config.data_dir))
         await add_default_repos(config)
         app = _assemble(config)
         stack.callback(app.store.close)
@@ -56,7 +56,7 @@ async def run_daemon(config: Config) -> None:
 
 
 @contextmanager
-def _only_daemon(data_dir: Path) -> Iterator[None]:
+def only_daemon(data_dir: Path) -> Iterator[None]:
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (data_dir / "daemon.lock").open("w")

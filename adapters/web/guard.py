@@ -1,5 +1,6 @@
 """What every request passes through: Host, Origin, sign-in, and errors that people can read."""
 
+from hmac import compare_digest
 from ipaddress import ip_address
 from socket import gethostname
 
@@ -21,6 +22,9 @@ _TITLES = {401: "Sign in to Threadhand", 403: "No access", 404: "Not found"}
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
+        if request.path == "/metrics":
+            _check_scraper(request)
+            return await handler(request)
         _check_host(request)
         _check_origin(request)
         if request.path not in _OPEN_PATHS:
@@ -52,6 +56,14 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
         "Cache-Control": "no-store",
     }.items():
         response.headers.setdefault(name, value)
+
+
+def _check_scraper(request: web.Request) -> None:
+    """No page of another site has the token, so it may come under any host name."""
+    token = site_of(request).config.web.metrics_token
+    given = request.headers.get("Authorization", "").encode(errors="replace")
+    if not token or not compare_digest(given, f"Bearer {token.get_secret_value()}".encode()):
+        raise web.HTTPUnauthorized(text="Set `web.metrics_token`, and send it as a bearer token.")
 
 
 def _check_host(request: web.Request) -> None:

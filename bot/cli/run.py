@@ -1,7 +1,6 @@
 """`threadhand run`."""
 
 import asyncio
-import logging
 from pathlib import Path
 
 import click
@@ -14,7 +13,9 @@ from bot.cli._shared import config_option
 def command(config_path: Path | None) -> None:
     """Run the daemon. With no config, serve the console for this repository."""
     from bot.daemon import run_daemon
+    from bot.logs import start_logging
     from core.config.loading import load_config
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    asyncio.run(run_daemon(load_config(config_path)))
+    config = load_config(config_path)
+    start_logging(config)
+    asyncio.run(run_daemon(config))

@@ -41,6 +41,8 @@ class WebConfig(Section):
     """0 takes any free port. Left out, a free one is taken when 8377 is in use."""
     public_url: Url | None = None
     """The address people open, when a proxy stands in front."""
+    metrics_token: SecretStr | None = Field(default=None, min_length=16)
+    """Turns `/metrics` on. A scraper sends it as a bearer token, and it opens nothing else."""
 
 
 class AccessConfig(Section):

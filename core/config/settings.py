@@ -11,6 +11,7 @@ from core.config.digest import DigestConfig
 from core.config.fields import AnyPath, Name
 from core.config.isolation import ContainerConfig, Level, SandboxConfig
 from core.config.limits import LimitsConfig
+from core.config.log import LogConfig
 from core.config.platforms import AccessConfig, DiscordConfig, PersonConfig, SlackConfig, WebConfig
 from core.config.repos import RepoConfig
 from core.config.services import GitHubConfig, LinearConfig, SentryConfig
@@ -43,6 +44,7 @@ class Config(BaseSettings):
     sandbox: SandboxConfig = SandboxConfig()
     container: ContainerConfig = ContainerConfig()
     limits: LimitsConfig = LimitsConfig()
+    log: LogConfig = LogConfig()
     digest: DigestConfig = DigestConfig()
     github: GitHubConfig = GitHubConfig()
     linear: LinearConfig = LinearConfig()
@@ -68,6 +70,6 @@ class Config(BaseSettings):
         """The bot's own tokens, which no agent and no thread may see."""
         tokens = (
             *(self.slack.bot_token, self.slack.app_token, self.discord.token),
-            *(self.github.token, self.linear.token, self.sentry.token),
+            *(self.github.token, self.linear.token, self.sentry.token, self.web.metrics_token),
         )
         return [token.get_secret_value() for token in tokens if token]

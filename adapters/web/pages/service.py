@@ -1,5 +1,6 @@
-"""The health check, and the pages' styles and scripts."""
+"""The health check, the metrics, and the pages' styles and scripts."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from aiohttp import web
@@ -7,6 +8,7 @@ from aiohttp import web
 from adapters.web.site import site_of
 
 routes = web.RouteTableDef()
+METRICS: web.AppKey[Callable[[], Awaitable[bytes]]] = web.AppKey("metrics")
 _STATIC = Path(__file__).parent.parent / "static"
 
 
@@ -16,6 +18,13 @@ async def health(request: web.Request) -> web.Response:
     connected = {name: platform.connected for name, platform in platforms.items()}
     ok = all(connected.values())
     return web.json_response({"ok": ok, "platforms": connected}, status=200 if ok else 503)
+
+
+@routes.get("/metrics")
+async def metrics(request: web.Request) -> web.Response:
+    """Reached only with `web.metrics_token`."""
+    kind = "text/plain; version=0.0.4; charset=utf-8"
+    return web.Response(body=await request.app[METRICS](), headers={"Content-Type": kind})
 
 
 @routes.get(r"/static/{name:[\w-]+\.(?:css|js)}")

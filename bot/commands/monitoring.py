@@ -1,0 +1,37 @@
+"""What an operator watches: turns in the log, and metrics for Prometheus."""
+
+import logging
+
+from bot.app import App
+from bot.feature import Feature
+from core.conversations.turns import TURN_ENDED, TURN_STARTED, Turn
+
+log = logging.getLogger(__name__)
+
+
+async def start(app: App) -> None:
+    app.store.listen(TURN_STARTED, _log_start)
+    app.store.listen(TURN_ENDED, _log_end)
+    if app.console and app.config.web.metrics_token:
+        from adapters.web.pages.service import METRICS
+        from bot.metrics import Metrics
+
+        app.console.provided[METRICS] = Metrics(app).fetch_text
+
+
+def _log_start(turn: Turn) -> None:
+    fields = {"conversation": turn.conversation_id, "turn": turn.id, "author": turn.author}
+    log.info("Turn started", extra=fields)
+
+
+def _log_end(turn: Turn) -> None:
+    fields = {
+        "conversation": turn.conversation_id,
+        "turn": turn.id,
+        "outcome": turn.outcome,
+        "seconds": round((turn.ended_at or 0) - (turn.started_at or 0), 3),
+    }
+    log.info("Turn ended", extra=fields | ({"detail": turn.detail} if turn.detail else {}))
+
+
+FEATURE = Feature(start=start)
