@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.cards.requests import request_card, request_row
+from core.agents.catalog import Agent
+from core.agents.profiles import PROFILES
+from core.config.agents import AgentConfig
+from core.config.limits import LimitsConfig
+from core.conversations.answered import take_responses
+from core.conversations.asking import MOST_OPEN
+from core.conversations.gates import admit_by_budget, admit_by_settings, read_settings_files
+from core.conversations.stopping import stop_conversation
+from core.conversations.turns import Ending, end_turn
+from core.delivery.plain import card_text
+from core.errors import Refusal
+from core.requests.answerers import may_answer, whom_to_notify
+from core.requests.modes import check_mode
+from core.requests.policy import judge_command
+from core.requests.rows import get_request, open_requests
+from tests.support.desk import ACCOUNTS, OPTIONS
+
+
+def labels(card):
+    return [button.label for button in card.buttons]
+
+
+def start(desk, name="OWNER"):
+    desk.prompt(name)
+    return desk.next_turn()
+
+
+@pytest.mark.parametrize("clicked", [False, True])
+def test_stop_answers_the_call_once_even_just_after_a_click(desk, clicked):
+    start(desk)
+    request_id = desk.ask("make")
+    if clicked:
+        desk.answer("OWNER", request_id, "1")
+    stop_conversation(desk.db, desk.id, "Someone", desk.now)
+    responses = take_responses(desk.db, {request_id: "approval"}, desk.now)
+    assert responses == {request_id: {"outcome": {"outcome": "cancelled"}}}
+    assert labels(request_card(desk.db, desk.config, request_id)) == []
+    with pytest.raises(Refusal, match="withdrawn"):
+        desk.answer("OWNER", request_id, "1")
+
+
+def test_always_is_offered_only_by_choice_or_when_nothing_else_allows(desk):
+    def offered(*options):
+        return labels(request_card(desk.db, desk.config, desk.ask("make", options)))
+
+    assert "Always" not in offered(*OPTIONS)
+    assert offered(OPTIONS[0]) == ["Always", "Reject", "Reject with a note"]
+    desk.config = desk.config.model_copy(
+        update={"agents": {"scripted": AgentConfig(always_options=True)}}
+    )
+    assert "Always" in offered(*OPTIONS)
+
+
+def test_who_may_answer_and_who_is_told(desk):
+    start(desk, "APPROVER")
+
+    def who(command):
+        request = get_request(desk.db, desk.ask(command))
+        able = [n for n in ACCOUNTS if may_answer(desk.db, desk.config, request, desk.person(n))]
+        return able, whom_to_notify(desk.db, desk.config, request)
+
+    assert who("make") == (["OWNER", "APPROVER", "ADMIN"], ("slack:OWNER", "slack:APPROVER"))
+    assert who("deploy") == (["OWNER", "ADMIN"], ("slack:OWNER",))
+
+
+def test_a_row_offers_answers_only_beside_the_whole_command(desk):
+    def row(command):
+        return request_row(desk.db, get_request(desk.db, desk.ask(command)), desk.now)
+
+    assert "`make all`" in row("make all").detail and "Yes" in labels(row("make all"))
+    assert labels(row("make " * 100)) == labels(row("make\nmore")) == ["Show"]
+
+
+def test_a_grant_does_not_follow_a_link_that_was_changed(desk, tmp_path):
+    link = tmp_path / "link"
+    link.symlink_to(tmp_path / "first")
+    call = {"kind": "read", "locations": [{"path": str(link)}]}
+    request_id = desk.ask(**call)
+    assert "leads to" in card_text(request_card(desk.db, desk.config, request_id))
+    desk.answer("OWNER", request_id, "conversation")
+    take_responses(desk.db, {request_id: "approval"}, desk.now)
+    assert desk.ask(**call)["outcome"]["optionId"] == "p"
+    link.unlink()
+    link.symlink_to(tmp_path / "second")
+    assert desk.ask(**call) == request_id + 1
+
+
+def test_an_agent_cannot_open_requests_without_end(desk):
+    taken = [desk.ask(f"make {number}") for number in range(MOST_OPEN + 1)]
+    assert taken[-2:] == [MOST_OPEN, {"outcome": {"outcome": "cancelled"}}]
+
+
+def test_a_command_by_hand_meets_the_rules_and_roles(desk):
+    workspace = desk.conversation.workspace(desk.config)
+
+    def runs(name, command):
+        person = desk.person(name)
+        return not judge_command(desk.db, desk.config, person, workspace, command, desk.now)
+
+    assert runs("MEMBER", "ls") and runs("OWNER", "make") and runs("APPROVER", "make $X")
+    assert not any(runs("ADMIN", command) for command in ("ls; rm x", "deploy", "$X"))
+    assert not runs("MEMBER", "make")
+    assert desk.db.value("SELECT count(*) FROM audit") == 7
+
+
+def test_wider_modes_are_for_admins(desk):
+    codex = Agent("codex", PROFILES["codex"], (), AgentConfig())
+    for mode in ("Plan", "read-only", "workspace-write"):
+        check_mode(desk.config, desk.person("MEMBER"), codex, mode)
+    check_mode(desk.config, desk.person("ADMIN"), codex, "agent-full-access")
+    with pytest.raises(Refusal, match="for admins"):
+        check_mode(desk.config, desk.person("MEMBER"), codex, "agent")
+
+
+def test_a_daily_budget_is_one_persons_and_starts_again_each_day(desk):
+    config = desk.config.model_copy(update={"limits": LimitsConfig(daily_budget=5)})
+    spent = start(desk)
+    desk.db.update("turns", spent.id, cost=6)
+    end_turn(desk.db, spent, Ending("done"), desk.now)
+    turn = start(desk)
+    assert admit_by_budget(desk.db, config, replace(turn, author="slack:MEMBER"), desk.now)
+    assert admit_by_budget(desk.db, config, turn, desk.now + 86_400)
+    assert not admit_by_budget(desk.db, config, turn, desk.now)
+    end_turn(desk.db, turn, Ending("waiting"), desk.now)
+    desk.answer("OWNER", open_requests(desk.db)[0].id, "continue")
+    assert desk.next_turn().id == turn.id
+    assert admit_by_budget(desk.db, config, turn, desk.now)
+
+
+def test_settings_are_trusted_by_content_and_a_linked_file_is_not_shown(desk, tmp_path):
+    workspace = desk.conversation.workspace(desk.config)
+    (workspace.folder / ".gemini").mkdir(parents=True)
+    (workspace.folder / ".gemini/settings.json").symlink_to(private := tmp_path / "private")
+    private.write_text("a secret")
+
+    def admitted(turn):
+        files = read_settings_files(PROFILES["gemini"], workspace)
+        return admit_by_settings(desk.db, desk.conversation, turn, files, desk.now)
+
+    assert not admitted(turn := start(desk))
+    end_turn(desk.db, turn, Ending("waiting"), desk.now)
+    (request,) = open_requests(desk.db)
+    assert "a secret" not in card_text(request_card(desk.db, desk.config, request.id))
+    desk.answer("ADMIN", request.id, "continue")
+    assert admitted(desk.next_turn())
+    private.write_text("changed")
+    assert not admitted(turn)
