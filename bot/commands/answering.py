@@ -1,5 +1,6 @@
 """Answering requests: by a click, a form or a typed reply."""
 
+import asyncio
 import logging
 import time
 from dataclasses import replace
@@ -10,6 +11,7 @@ from bot.cards.requests import FROM_A_LIST, answer_form, request_card
 from bot.feature import Feature, Handler
 from core.access.people import Account
 from core.conversations.records import get_conversation
+from core.conversations.stopping import expire_requests
 from core.delivery.events import Reply
 from core.delivery.forms import FormErrors
 from core.delivery.notices import note_card, refusal_card
@@ -109,12 +111,21 @@ async def _send_directly(app: App, showing: Showing) -> None:
                 await app.store.run(show, request.key, place, Priority.REQUEST, conversation.id)
 
 
+async def _expire(app: App, seconds: float) -> None:
+    await app.started.wait()
+    while True:
+        await app.store.run(expire_requests, seconds, time.time())
+        await asyncio.sleep(min(seconds, 60))
+
+
 async def start(app: App) -> None:
     def undelivered(showing: Showing) -> None:
         if showing.key.kind == "request":
             app.tasks.spawn(_send_directly(app, showing))
 
     app.store.listen(UNDELIVERED, undelivered)
+    if seconds := app.config.limits.request_seconds:
+        app.tasks.spawn(_expire(app, seconds))
 
 
 FEATURE = Feature(

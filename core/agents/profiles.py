@@ -58,7 +58,10 @@ class Profile:
     instructions: tuple[str, ...] = ()
     """Files that it would read by itself, were it not told to ignore the worktree's settings."""
     unasked: Mapping[str, str] | None = None
-    """What it does without asking in its asking mode, by tool kind. None: unknown."""
+    """What it does without asking in its asking mode, by tool kind. None: unknown.
+
+    `look` stands for the commands that only read.
+    """
     details_follow: bool = False
     """A call's input may come in an update just after the request for it."""
     command_in_title: bool = False
@@ -91,7 +94,7 @@ PROFILES = {
         asks_questions=True,
         harmless=({"name": "TodoWrite|Task(Create|Get|List|Update)"},),
         instructions=("CLAUDE.md", ".claude/CLAUDE.md"),
-        unasked={"read": _READS, "search": "searches there unasked", "execute": _LOOKS},
+        unasked={"read": _READS, "search": "searches there unasked", "look": _LOOKS},
         # A worktree's own settings could stop it asking, and in plan mode a model would judge.
         asking_meta={
             "claudeCode": {
@@ -144,7 +147,7 @@ PROFILES = {
         plan_title=r"Requesting plan approval for: (.+)",
         plan_files=".gemini/tmp/*/plans/*.md",
         harmless=({"toolCallId": rf"(mcp_{MCP_SERVER}_ask_person|write_todos)__.+"},),
-        unasked={"read": _READS, "search": "searches there unasked", "execute": _LOOKS},
+        unasked={"read": _READS, "search": "searches there unasked", "look": _LOOKS},
         command_in_title=True,
         cwd_in_text=r"\[(?:in|current working directory) (.+?)\](?= \(|$)",
         noise=r"\[MODE_UPDATE\] \w+",

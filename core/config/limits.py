@@ -14,6 +14,8 @@ class LimitsConfig(Section):
     """How long an agent with nothing to do is kept."""
     waiting_seconds: PositiveFloat = 1800
     """How long an agent is kept while its request waits. The request itself stays."""
+    request_seconds: PositiveFloat | None = None
+    """How long a request waits before its turn is stopped. Left out, for ever."""
     quiet_seconds: PositiveFloat = 600
     """How long a turn may be silent before the thread is told."""
     start_seconds: PositiveFloat = 90

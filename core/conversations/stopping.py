@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
 from core.conversations.memos import quoted
 from core.conversations.records import update_conversation
@@ -30,6 +31,8 @@ def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float)
     answers = [turn for turn in queued_turns(db, conversation_id) if turn.origin == "answer"]
     for request in requests:
         withdraw_request(db, request.id)
+        entry = AuditEntry(now, conversation_id, stopped_by, "Withdrawn by a stop", request.title)
+        add_audit_entry(db, entry)
     for answer in answers:
         drop_queued_turn(db, answer.id)
     drop_unspent_grants(db, conversation_id)
@@ -46,6 +49,12 @@ def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float)
         )
     db.signal(WAKE, conversation_id)
     return bool(requests or answers)
+
+
+def expire_requests(db: Db, seconds: float, now: float) -> None:
+    sql = "SELECT DISTINCT conversation_id FROM requests WHERE state = 'open' AND created_at < ?"
+    for row in db.all(sql, now - seconds):
+        stop_conversation(db, row[0], "`limits.request_seconds`", now)
 
 
 def is_waiting_on_people(db: Db, conversation_id: str) -> bool:

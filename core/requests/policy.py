@@ -1,5 +1,7 @@
 """What the rules mean outside an agent's own requests: for `!sh`, and for `doctor`."""
 
+import re
+
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
 from core.agents.catalog import Agent
@@ -12,6 +14,12 @@ from core.requests.answerers import deciders_of
 from core.requests.modes import is_wide_mode
 from core.requests.rules import judge, rules_of
 from core.store import Db
+
+_LOOKING = (
+    r"(\*|cat|cd|cut|diff|du|echo|file|find|grep|head|ls|pwd|rg|sed|sort|stat|tail|tree|uniq|wc"
+    r"|which|git (\*|blame|branch|diff|log|show|status))( .*)?|git"
+)
+"""Patterns that name a command which agents may take for harmless."""
 
 
 def judge_command(
@@ -72,4 +80,7 @@ def rules_got_past(config: Config, agent: Agent) -> list[str]:
 
 
 def _kinds_of(rule: Rule) -> tuple[str, ...]:
-    return ("execute",) if rule.command else (rule.kind,) if rule.kind else FILE_KINDS
+    if not rule.command and rule.kind != "execute":
+        return (rule.kind,) if rule.kind else FILE_KINDS
+    looks = any(re.fullmatch(_LOOKING, pattern) for pattern in rule.command or ["*"])
+    return ("execute", "look") if looks else ("execute",)

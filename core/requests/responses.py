@@ -25,9 +25,15 @@ def response_to(kind: Kind, body: Json, answer: Answer, *, repeated: bool = Fals
     if kind in ("question", "link"):
         content = {"content": answer.values} if kind == "question" else {}
         return {"action": "accept", **content} if answer.agrees else {"action": "decline"}
-    if answer.choice.isdecimal() and not repeated:
-        return _selected(body["options"][int(answer.choice)])
-    return once(body["options"], allow=answer.agrees and answer.choice != SEPARATE_WORKTREE.id)
+    options = body["options"]
+    if repeated:
+        # Where only an "always" can allow, it stands if it is the very one that was chosen.
+        same = [option for option in options if option["name"].strip() == answer.label]
+        is_only_way = same and all(option["kind"] != "allow_once" for option in options)
+        return _selected(same[0]) if is_only_way else once(options, allow=answer.agrees)
+    if answer.choice.isdecimal():
+        return _selected(options[int(answer.choice)])
+    return once(options, allow=answer.agrees and answer.choice != SEPARATE_WORKTREE.id)
 
 
 def _selected(option: Json) -> Json:

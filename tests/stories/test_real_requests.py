@@ -35,7 +35,7 @@ def heard(monkeypatch):
 
 @pytest.mark.parametrize("agent", REAL_AGENTS)
 async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, heard, agent):
-    settings = {name: "Mind the gap." for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md")}
+    settings = dict.fromkeys(("CLAUDE.md", "AGENTS.md", "GEMINI.md"), "Mind the gap.")
     for name, text in (*settings.items(), OWN_SETTINGS[agent]):
         (daemon.repo / name).parent.mkdir(parents=True, exist_ok=True)
         (daemon.repo / name).write_text(text)

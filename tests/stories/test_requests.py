@@ -121,16 +121,21 @@ async def test_approvals_plans_and_questions(platform, daemon):
 
 
 async def test_requests_wait_without_an_agent(platform, daemon):
-    await daemon.start(limits={"waiting_seconds": 0.2, "conversation_budget": 2})
-    mina, ada = platform.person("mina"), platform.person("ada")
+    mina, noor, eve = (platform.person(name) for name in ("mina", "noor", "eve"))
+    platform.space.groups["S1"] = [eve.key.partition(":")[2]]
+    await daemon.start(
+        limits={"waiting_seconds": 0.2, "conversation_budget": 2},
+        repos={"shop": {"approvers": ["slack:group:S1"]}},
+    )
     thread = await mina.mention("[[run echo 1 >> n]] [[run echo 2 >> n]]")
     card = await thread.wait_for("echo 1", "Allow once")
     await no_agent_is_left(daemon)
     await thread.wait_for("Awaiting approval")
-    await asyncio.gather(mina.click(card, "Allow once"), ada.click(card, "Allow once"))
+    await noor.click(card, "Allow once")
+    await asyncio.gather(mina.click(card, "Allow once"), eve.click(card, "Allow once"))
     card = await thread.wait_for("echo 2", "Allow once")
     assert (await daemon.worktree_of(thread) / "n").read_text() == "1\n"
-    told = await mina.private.text() + await ada.private.text()
+    told = await mina.private.text() + await eve.private.text()
     assert told.count("has already answered: Allow once") == 1
 
     await mina.reply(thread, "stop")
@@ -159,7 +164,7 @@ async def test_requests_wait_without_an_agent(platform, daemon):
     await mina.reply(thread, "[[say Onward.]] [[recall]]")
     card = await thread.wait_for("$2.50 of $2.00", "Continue")
     assert not await thread.find("Onward.")
-    await mina.click(card, "Continue")
+    await eve.click(card, "Continue")
     assert "Operator answered: Tea" in (await thread.wait_for("Onward.Earlier")).text
 
     code, audit = await daemon.cli("audit", request["conversation"])

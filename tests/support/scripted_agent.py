@@ -173,6 +173,10 @@ class Session:
         call = {"title": "Approve the plan", "kind": "switch_mode", "rawInput": {"plan": text}}
         return self.tool(lambda: "Plan approved.", **call)
 
+    def do_timed(self, title):
+        """Asks permission, and says the monotonic time at which the answer came."""
+        self.tool(lambda: f"{title} heard at {time.monotonic()}.", title=title, kind="other")
+
     def do_unasked(self, command):
         """Runs a command without asking, and says its output."""
         self.do_say(self.shell(command) or "Did it.")

@@ -10,7 +10,7 @@ from core.config.limits import LimitsConfig
 from core.conversations.answered import take_responses
 from core.conversations.asking import MOST_OPEN
 from core.conversations.gates import admit_by_budget, admit_by_settings, read_settings_files
-from core.conversations.stopping import stop_conversation
+from core.conversations.stopping import expire_requests, stop_conversation
 from core.conversations.turns import Ending, end_turn
 from core.delivery.plain import card_text
 from core.errors import Refusal
@@ -42,6 +42,14 @@ def test_stop_answers_the_call_once_even_just_after_a_click(desk, clicked):
     assert labels(request_card(desk.db, desk.config, request_id)) == []
     with pytest.raises(Refusal, match="withdrawn"):
         desk.answer("OWNER", request_id, "1")
+
+
+def test_a_request_that_expires_is_withdrawn_and_never_allowed(desk):
+    request = get_request(desk.db, desk.ask("make"))
+    expire_requests(desk.db, 60, request.created_at + 59)
+    assert open_requests(desk.db)
+    expire_requests(desk.db, 60, request.created_at + 61)
+    assert get_request(desk.db, request.id).state == "withdrawn"
 
 
 def test_always_is_offered_only_by_choice_or_when_nothing_else_allows(desk):
@@ -142,7 +150,8 @@ def test_settings_are_trusted_by_content_and_a_linked_file_is_not_shown(desk, tm
         files = read_settings_files(PROFILES["gemini"], workspace)
         return admit_by_settings(desk.db, desk.conversation, turn, files, desk.now)
 
-    assert not admitted(turn := start(desk))
+    turn = start(desk)
+    assert not admitted(turn)
     end_turn(desk.db, turn, Ending("waiting"), desk.now)
     (request,) = open_requests(desk.db)
     assert "a secret" not in card_text(request_card(desk.db, desk.config, request.id))

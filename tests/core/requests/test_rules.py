@@ -165,5 +165,7 @@ def test_the_rules_that_an_agent_gets_past_are_named(root):
 
     assert named(PROFILES["opencode"]) == []
     assert named(PROFILES["claude"]) == [5]
+    config.repos["shop"].rules[4] = Rule(action="deny", command="git log")
+    assert named(PROFILES["claude"]) == [4, 5]
     assert named(PROFILES["codex"]) == named(Profile("Other")) == [4, 5, 6, 7]
     assert named(PROFILES["gemini"], mode="yolo") == [4, 5, 6, 7]
