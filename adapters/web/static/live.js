@@ -8,6 +8,7 @@ const banner = document.getElementById("banner");
 const recent = document.querySelector(".recent");
 const RECENT = "threadhand-recent";
 const AGES = [[86400, "d"], [3600, "h"], [60, "m"]];
+const SETTLE_MS = 700;
 const busy = new WeakSet();
 const stale = new WeakSet();
 let source;
@@ -26,7 +27,13 @@ function fill(part, html) {
   const fresh = parse(html);
   showAges(fresh);
   fresh.querySelector(`.recent-item[href="${here}"]`)?.setAttribute("aria-current", "page");
+  const controls = [...part.querySelectorAll("[data-action]")];
   morphChildren(part, fresh);
+  // When a request goes, the next one's buttons move under a pointer that may be about to click.
+  if (controls.some((control) => !control.isConnected)) {
+    part.classList.add("settling");
+    setTimeout(() => part.classList.remove("settling"), SETTLE_MS);
+  }
 }
 
 /** A part is left alone while it has an open menu. */

@@ -48,6 +48,9 @@ export function keepOnly(ids) {
 /** Show a card that is for this person alone. */
 export function addPrivate(card) {
   (cards ?? document.getElementById("toasts")).append(card);
+  if (!cards && card.querySelector(".note:only-child") && !card.querySelector(".controls")) {
+    setTimeout(() => card.remove(), 6000);
+  }
   if (card.offsetHeight < scroller?.clientHeight) return showLatest();
   following = false;
   card.scrollIntoView();
@@ -55,15 +58,19 @@ export function addPrivate(card) {
 
 if (scroller) {
   let lastTop = 0;
+  let lastSize;
+  const size = () => `${scroller.scrollHeight} ${scroller.clientHeight}`;
   scroller.addEventListener("scroll", () => {
     const { scrollTop, scrollHeight, clientHeight } = scroller;
     // A card may have grown since the last jump to the end, so only moving up counts as leaving.
+    // One that loses its buttons moves the page up too, which is not the reader's doing.
     if (scrollHeight - scrollTop - clientHeight < 24) following = true;
-    else if (scrollTop < lastTop) following = false;
+    else if (scrollTop < lastTop && size() === lastSize) following = false;
     lastTop = scrollTop;
     latest.hidden = following;
   });
   const resizes = new ResizeObserver(() => {
+    lastSize = size();
     const selection = getSelection();
     const selecting = !selection.isCollapsed && cards.contains(selection.anchorNode);
     if (following && !selecting) showLatest();
