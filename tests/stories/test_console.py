@@ -1,8 +1,16 @@
 """Getting into the console, and the first thing that a newcomer does there."""
 
+import asyncio
 import re
+import shutil
+import sys
+
+import pytest
+from playwright.async_api import expect
 
 from tests.support.chat import everywhere
+from tests.support.daemon import Daemon
+from tests.support.web.browser import signed_in_page
 from tests.support.web.client import Client
 
 
@@ -20,3 +28,70 @@ async def test_a_member_gets_a_sign_in_link_of_their_own(platform, daemon):
         assert f'data-me="{mina.key}"' in await (await browser.get("/")).text()
     finally:
         await browser.close()
+
+
+@pytest.fixture
+async def bare_daemon(tmp_path):
+    """`threadhand` in a repository, with no config. Gives its sign-in link and its HOME."""
+    daemon = Daemon(tmp_path)
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for name in ("git", "wc"):  # No agent that this machine may have is found.
+        (tools / name).symlink_to(shutil.which(name))
+    with daemon.log_file.open("w") as log:
+        daemon.process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot"),
+            env=daemon.env | {"PATH": str(tools)},
+            cwd=daemon.repo,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=log,
+        )
+    try:
+        said = await daemon.process.stdout.readuntil(b"is ready.")
+        yield re.search(r"http\S+", said.decode())[0], daemon.home
+    finally:
+        await daemon.stop()
+    assert "Traceback" not in daemon.log, daemon.log
+
+
+async def test_the_demo_in_a_browser_with_no_config(bare_daemon):
+    link, home = bare_daemon
+    async with signed_in_page(link) as page:
+        thread, header = page.get_by_role("region", name="Thread"), page.locator("#pinned")
+
+        def button(name):
+            return page.get_by_role("main").get_by_role("button", name=name, exact=True)
+
+        await page.keyboard.type("agent=demo Buy more tea\n")
+        await expect(thread).to_contain_text("scripted demo")
+        await expect(header).to_contain_text("Awaiting approval")
+        await button("Approve").click()
+        await expect(header).to_contain_text("Waiting on your answer")
+        await button("As a to-do").click()
+
+        # The command is approved from an inbox in the thread, which then says so.
+        await expect(thread).to_contain_text("wants to run a command")
+        await page.get_by_role("textbox", name="Reply").fill("inbox")
+        await page.keyboard.press("Enter")
+        inbox = page.locator(".view")
+        await inbox.get_by_role("button", name="Allow once").click()
+        await expect(inbox).to_contain_text("Operator: Allow once")
+        await inbox.get_by_role("button", name="Dismiss").click()
+        await expect(thread).to_contain_text("1 file changed")
+        await expect(button("Allow once")).to_have_count(0)
+        await expect(thread.get_by_text("1 file changed")).to_be_in_viewport()
+        conversation_id = re.search(r"agent/(\w+)", await header.inner_text())[1]
+        notes = home / ".worktrees/demo" / conversation_id / "NOTES.md"
+        assert notes.read_text().endswith("- [ ] Buy more tea\n")
+        assert "tea" not in (home / ".worktrees/.demo/NOTES.md").read_text()
+
+        # A follow-up works in the same worktree, and is answered from the Inbox page.
+        await page.get_by_role("textbox", name="Reply").fill("And milk")
+        await page.keyboard.press("Enter")
+        await button("Approve").click()
+        await page.get_by_role("link", name="Inbox").click()
+        await button("As a bullet").click()
+        await button("Allow once").click()
+        await expect(page.get_by_role("main")).to_contain_text("Nothing waits")
+        await expect(page.get_by_role("navigation")).to_contain_text("Completed")
+        assert notes.read_text().endswith("- [ ] Buy more tea\n- And milk\n")
