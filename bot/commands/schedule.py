@@ -27,7 +27,8 @@ from core.delivery.events import Replace, Reply
 from core.delivery.notices import post_notice, refusal_card
 from core.delivery.places import Place
 from core.delivery.plain import shorten
-from core.delivery.showings import CardKey, show
+from core.delivery.showings import CardKey, Showing, show
+from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.errors import Refusal, as_refusal
 from core.store import Db
@@ -74,13 +75,7 @@ async def _create(call: Call) -> None:
         raise Refusal("There is no task after the time.", fix=EXAMPLES)
     if call.message.attachments:
         raise Refusal("A schedule cannot keep files.", fix="Name one of the repository's instead.")
-    if channel.platform in app.outboxes:
-        platform = app.directory.platforms[channel.platform]
-        if (await platform.fetch_audience(call.place)).thread:
-            raise Refusal(
-                "Each run opens a thread in the channel, which more people read than this thread.",
-                fix="Make the schedule in a channel.",
-            )
+    await _check_place(app, call.place)
     plan = await draw_up(app, call.person, channel, task.options)
     if when.cron and "name" in task.options:
         raise Refusal("Every run needs a branch of its own.", fix="Leave out `name=`.")
@@ -91,13 +86,34 @@ async def _create(call: Call) -> None:
     options = chosen | {"agent": plan.agent} | plan.choices | task.options
     whole = f"{write_options(options)} {task.text}"
 
-    def add(db: Db) -> None:
+    def add(db: Db) -> Showing:
         new_id = schedules.add_schedule(db, call.person, channel, whole, when, zone)
         if here := conversation_at(db, call.place):
             close_reply(db, here)
-        show(db, CardKey("schedule", new_id), call.place, conversation_id=here)
+        return show(db, CardKey("schedule", new_id), call.place, conversation_id=here)
 
-    await call.incoming.commit(add)
+    showing = await call.incoming.commit(add)
+    # A slash command also reaches the bot from channels that it is not in.
+    if (outbox := app.outboxes.get(channel.platform)) and not await outbox.message_of(showing):
+        await app.store.run(Db.change, "DELETE FROM schedules WHERE id = ?", showing.key.id)
+        raise Refusal("The bot cannot post here, so nothing was scheduled.", fix="Invite it first.")
+
+
+async def _check_place(app: App, place: Place) -> None:
+    if place.platform not in app.outboxes:
+        return
+    try:
+        audience = await app.directory.platforms[place.platform].fetch_audience(place)
+    except DeliveryError:
+        raise Refusal(
+            "Who reads this place could not be checked, so nothing was scheduled.",
+            fix="See that the bot is in the channel, and try again.",
+        ) from None
+    if audience.thread:
+        raise Refusal(
+            "Each run opens a thread in the channel, which more people read than this thread.",
+            fix="Make the schedule in a channel.",
+        )
 
 
 async def press_change(press: Press) -> Reply:
