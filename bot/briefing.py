@@ -13,7 +13,7 @@ from core.agenda.listings import Listing, get_listing, latest_daily, save_listin
 from core.board.visibility import Viewer
 from core.delivery.cards import Button, Card, Note
 from core.delivery.places import Place
-from core.delivery.showings import Showing, show
+from core.delivery.showings import show
 from core.delivery.surface import DeliveryError, SlowDown, Unavailable
 from core.store import Db
 
@@ -55,7 +55,7 @@ async def hand_over(app: App, person: Person, place: Place, listing: Listing) ->
         return place
     direct = await app.directory.platforms[place.platform].fetch_direct_place(person.account.id)
     where = place if place.channel == direct.channel else direct
-    showing: Showing = await app.store.run(show, key, where)
+    showing = await app.store.run(show, key, where)
     if not await app.outboxes[where.platform].message_of(showing):
         raise DeliveryError(f"{person.id} takes no direct messages")
     return where

@@ -10,7 +10,7 @@ from core.agenda.habits import get_habits
 from core.agenda.listings import Listing, Section, get_listing
 from core.agenda.reminders import reminded_together
 from core.config import Config
-from core.conversations.records import Conversation, find_conversation, get_conversation
+from core.conversations.records import find_conversation, get_conversation
 from core.conversations.turns import last_turn
 from core.delivery.cards import Block, Button, Card, Heading, Note, Row, Text, Tone, act
 from core.delivery.plain import shorten
@@ -87,25 +87,19 @@ def _section(
     for conversation in (find_conversation(db, each) for each in section.conversations):
         if conversation and conversation.id in links:
             facts = [conversation.repo, conversation.owner_name if shared else ""]
-            facts += _facts(db, section, conversation)
+            if section.name == "unmerged" and conversation.branch:
+                facts.append(f"`{conversation.branch}`")
+            facts.append(churn(conversation.added, conversation.removed))
             if (age := listing.at - conversation.updated_at) > 0:
                 facts.append(f"{duration(age)} ago")
             detail = " · ".join(filter(None, facts))
+            if section.name == "failed" and (turn := last_turn(db, conversation.id)):
+                detail += f"\n{shorten(turn.detail, 120)}"
             rows.append(Row(conversation.title, detail, tone=tone, url=links[conversation.id]))
     if rows and section.more:
         rows.append(Note(f"{section.more:,} more on `!board`."))
     unread = ", unread" if section.name == "finished" and not shared else ""
     return [Heading(heading + unread), *rows] if rows else []
-
-
-def _facts(db: Db, section: Section, conversation: Conversation) -> list[str]:
-    if section.name == "failed":
-        turn = last_turn(db, conversation.id)
-        return [shorten(turn.detail, 120) if turn else ""]
-    branch = (
-        f"`{conversation.branch}`" if section.name == "unmerged" and conversation.branch else ""
-    )
-    return [branch, churn(conversation.added, conversation.removed)]
 
 
 def _cost(listing: Listing) -> str:

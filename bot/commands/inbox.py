@@ -17,6 +17,7 @@ from core.agenda.listings import outdated_listings
 from core.agenda.reminders import send_reminders, snooze
 from core.delivery.events import Reply
 from core.delivery.notices import note_card
+from core.delivery.showings import CONVERSATION_CHANGED
 from core.delivery.surface import DeliveryError
 from core.errors import Refusal
 from core.requests.answerers import check_may_answer, too_late
@@ -59,6 +60,7 @@ async def press_snooze(press: Press) -> Reply:
         tomorrow = habits.digest_moment(habits.local(now).date() + timedelta(1))
         until = {"hour": now + 3600, "tomorrow": tomorrow, "week": now + 7 * 86_400}[length]
         snooze(db, request.id, person.id, until)
+        db.signal(CONVERSATION_CHANGED, request.conversation_id)
         return moment(until, habits.zone)
 
     return note_card(f"Snoozed until {await press.app.store.run(put_off)}.")

@@ -70,4 +70,7 @@ def first_zone(*names: str | None) -> ZoneInfo:
             continue
     from tzlocal import get_localzone
 
-    return get_localzone()
+    try:
+        return get_localzone()
+    except ZoneInfoNotFoundError:  # `TZ` holds a rule, such as `UTC0`, and not a name.
+        return ZoneInfo("UTC")

@@ -88,6 +88,7 @@ async def test_a_private_channel_stays_private(platform, daemon):
     platform.leave("noor", "vault")
     if platform.name == "discord":
         platform.server.world.closed_to_messages.add(ada.id)
+        await (await ada.mention("inbox")).wait_for("Allow direct messages")
     await daemon.kill()
     clock.set("2026-03-28T09:00+01:00")
     await daemon.start()
@@ -158,3 +159,27 @@ async def test_moving_the_digest_and_what_counts_as_unmerged(platform, daemon):
     await mina.reply(thread, "!digest Off")
     await mina.private.wait_for("Your digest and reminders", count=3)
     assert "Next" not in (await mina.private.messages())[-1].text
+
+
+@in_chat
+async def test_a_full_digest_keeps_its_buttons_and_pages(platform, daemon):
+    mina = platform.person("mina")
+    await daemon.start()
+    thread = await mina.mention("The task\n[[run touch it]]")
+    await thread.wait_for("touch it", "Allow once")
+    await daemon.stop()
+    for n in range(2, 11):
+        daemon.query(
+            "INSERT INTO requests (conversation_id, kind, title, body, created_at)"
+            " SELECT conversation_id, kind, title, replace(body, 'touch it', ?), created_at"
+            " FROM requests WHERE id = 1",
+            f"touch {'x' * 250} {n}.",
+        )
+    await daemon.start()
+
+    await mina.reply(thread, "!digest")
+    last = await mina.private.wait_for("2 more", "Show more")
+    assert sum(m.buttons.count("Allow once") for m in await mina.private.messages()) == 8
+    await mina.click(last, "Show more")
+    rest = await mina.private.wait_for("x 10.", "Allow once")
+    assert "x 9." in rest.text and "x 8." not in rest.text
