@@ -86,3 +86,9 @@ async def test_schedules_keep_to_their_channel_and_their_creators_rights(platfor
     await secret.wait_for("It is paused")
     await noor.private.wait_for("Completed")
     assert [owner for _, _, owner in runs(daemon)] == ["noor"]
+
+    if platform.name == "slack":
+        platform.space.add_channel("elsewhere", {noor.id}, "channel")
+        await noor.slash("schedule 9am Tidy up", "elsewhere")
+        await noor.private.wait_for("nothing was scheduled")
+        assert not daemon.query("SELECT 1 FROM schedules WHERE id > 2")
