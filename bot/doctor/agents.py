@@ -5,14 +5,13 @@ import os
 import re
 from contextlib import closing, suppress
 
-from core.conversations.trials import trial_link
-
 from bot.doctor.finding import Finding, Verdict, failed
 from core.agents.catalog import DEMO, Agent, Catalog
 from core.agents.pool import Pool
 from core.agents.traffic import NOT_SIGNED_IN, AgentError
 from core.config import Config
 from core.conversations.services import Hooks, Services
+from core.conversations.trials import trial_link
 from core.errors import Refusal
 from core.processes.choosing import default_image
 from core.processes.supervisor import Supervisor

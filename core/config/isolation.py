@@ -1,8 +1,9 @@
 """Where agents run."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from core.config.fields import AnyPath, CommandLine, Section, Strings
 
@@ -10,10 +11,19 @@ Level = Literal["host", "sandbox", "container"]
 """From the weakest to the strongest."""
 
 
+def _not_everything(path: Path) -> Path:
+    if path in (Path("/"), Path.home().resolve()):
+        raise ValueError(f"{path} holds what isolation is there to hide. Name folders within it")
+    return path
+
+
+ShownPath = Annotated[AnyPath, AfterValidator(_not_everything)]
+
+
 class Paths(Section):
-    read: list[AnyPath] = []
+    read: list[ShownPath] = []
     """Further files and folders that can be read inside, each at its own path."""
-    write: list[AnyPath] = []
+    write: list[ShownPath] = []
     """Further files and folders that can be written inside. All conversations share them."""
 
 

@@ -80,7 +80,9 @@ class Sandbox:
 
 
 def _options(mount: Mount) -> Iterator[str]:
-    if mount.source:
+    if mount.source != mount.target and str(mount.target)[1:] in _SYSTEM:
+        yield from ("--symlink", str(mount.source))  # As `/bin` is, whose own links lead upwards.
+    elif mount.source:
         yield from ("--bind" if mount.writable else "--ro-bind", str(mount.source))
     else:
         yield from ("--tmpfs",) if mount.target.is_dir() else ("--ro-bind", "/dev/null")

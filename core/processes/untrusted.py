@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
+from typing import BinaryIO
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 Name = str | PurePath
@@ -21,16 +22,21 @@ Name = str | PurePath
 class UntrustedFolder:
     root: Path
 
-    def read(self, name: Name, most_bytes: int) -> bytes | None:
+    def open(self, name: Name, most_bytes: int) -> BinaryIO | None:
         """None unless it is a plain file within that size."""
         with contextlib.suppress(OSError), self._parent(name, make=False) as (folder, leaf):
             opened = os.open(leaf, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-            with contextlib.ExitStack() as stack:
-                stack.callback(os.close, opened)
-                found = os.fstat(opened)
-                if stat.S_ISREG(found.st_mode) and found.st_size <= most_bytes:
-                    return os.read(opened, found.st_size)
+            found = os.fstat(opened)
+            if stat.S_ISREG(found.st_mode) and found.st_size <= most_bytes:
+                return os.fdopen(opened, "rb")
+            os.close(opened)
         return None
+
+    def read(self, name: Name, most_bytes: int) -> bytes | None:
+        if not (file := self.open(name, most_bytes)):
+            return None
+        with file:
+            return file.read(min(os.fstat(file.fileno()).st_size, most_bytes))
 
     def write(self, name: Name, data: bytes, like: os.stat_result | None = None) -> None:
         """Replace it in one step. `like` gives its mode and its time of change."""

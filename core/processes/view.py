@@ -15,7 +15,7 @@ from core.processes.untrusted import UntrustedFolder
 BORROWED_OBJECTS = Path("/run/threadhand/objects")
 """Where the repository's objects appear, for the private git folder to borrow."""
 _SYSTEM_KEYS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private", "threadhand")
-_CROWDED = (".ssh", ".config", ".cache", ".local/share", ".local/state")
+_CROWDED = (".ssh", ".config", ".cache", ".local/share", ".local/state", "share", "ssl")
 """Under HOME. No folder that holds one of these is taken for a program's installation."""
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 
@@ -47,7 +47,10 @@ def prepare_view(
     workspace, home = launch.workspace, operator_home(launch)
     secret = [config.data_dir, *config.sources]
     hidden = [*secret, config.worktree_root, *(repo.path for repo in config.repos.values())]
-    crowded = [*hidden, *(home.resolve() / name for name in _CROWDED), Path("/tmp"), Path("/run")]
+    crowded = [*hidden, Path("/tmp"), Path("/run")]
+    crowded += [
+        each / name for each in {home.resolve(), Path.home().resolve()} for name in _CROWDED
+    ]
     guessed = [
         path
         for path in {*programs, *_named_files(launch)}
@@ -125,6 +128,8 @@ def _git_mounts(config: Config, workspace: Workspace) -> Iterator[Mount]:
         objects = common_dir(git_dir) / "objects"
         yield Mount(private_git_dir(git_dir), git_dir, writable=True)
         yield Mount(objects, BORROWED_OBJECTS)
+        if (large := objects.with_name("lfs") / "objects").is_dir():  # Git LFS looks beside them.
+            yield Mount(large, BORROWED_OBJECTS.with_name("lfs") / "objects")
         alternates = objects / "info" / "alternates"
         borrowed = alternates.read_text().splitlines() if alternates.exists() else []
         for folder in (git_dir / "modules", *map(Path, borrowed)):

@@ -126,7 +126,8 @@ class Handover:
         real_touched = real_stamp != agreed.real_stamp
         if private_stamp != agreed.private_stamp:
             offer = await self._fetch_offer(agreed)
-            committed = offer.commit != agreed.commit
+            if committed := offer.commit != agreed.commit:
+                await asyncio.to_thread(private.take_large_files)
             if not real_moved and (committed or not (after_writing and real_touched)):
                 await self._accept(offer, commit)
                 private.save_agreed(

@@ -6,8 +6,11 @@ never runs on it, since the agent can write all of it: see `core.worktrees.hando
 
 import asyncio
 import contextlib
+import hashlib
 import json
 import os
+import shutil
+import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from core.processes.view import BORROWED_OBJECTS, common_dir, private_git_dir
 from core.worktrees.git import Checkout
 
 _REFS_BYTES = 2**26
+_LARGE_FILE_BYTES = 5 * 2**30
 _SHARED_SETTINGS = (
     r"^(user\.(name|email)|extensions\.objectformat|filter\..*|core\.(autocrlf|eol|filemode"
     r"|ignorecase|precomposeunicode|symlinks|sparsecheckout(cone)?|excludesfile))$"
@@ -100,6 +104,21 @@ class PrivateGit:
         if branch != "HEAD":
             self.folder.write("HEAD", os.fsencode(f"ref: {branch}\n"))
         self.folder.remove("MERGE_HEAD")
+
+    def take_large_files(self) -> None:
+        """What Git LFS stored inside. Each is named for its content, which is checked."""
+        for found in self.folder.root.glob("lfs/objects/*/*/*"):
+            name = found.relative_to(self.folder.root)
+            target = common_dir(self.git_dir) / name
+            if target.exists() or not (source := self.folder.open(name, _LARGE_FILE_BYTES)):
+                continue
+            with source, tempfile.NamedTemporaryFile(dir=self.git_dir) as copy:
+                shutil.copyfileobj(source, copy)
+                copy.seek(0)
+                digest = hashlib.file_digest(copy, "sha256").hexdigest()
+                if name.parts[2:] == (digest[:2], digest[2:4], digest):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    os.link(copy.name, target)
 
     def _write_refs(self, listing: bytes) -> None:
         packed = self.folder.read("packed-refs", _REFS_BYTES) or b""

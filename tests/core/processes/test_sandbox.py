@@ -54,9 +54,11 @@ async def test_extra_paths_are_shown_without_the_bots_own_files_in_them(site):
     assert (cache / "new").exists() and not (shared / "new").exists()
     assert await site.agent(str(install / "agent"), readable=(install,)) == "installed\n"
 
-    site.configure(sandbox={"write": ["~"]})
+    site.configure(sandbox={"write": ["~/.local"]})
     with pytest.raises(Refusal, match="would be writable, and the bot's own"):
         await site.shell("true")
+    with pytest.raises(Refusal, match=r"sandbox.read.*Name folders within it"):
+        site.configure(sandbox={"read": ["~"]})
 
 
 async def test_a_sign_in_is_shared_and_settings_come_anew(site):

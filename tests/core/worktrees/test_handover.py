@@ -1,9 +1,11 @@
+import shutil
 import subprocess
 
 import pytest
 
 from core.processes.view import private_git_dir
 from core.worktrees.handover import Handover
+from tests.support.real_agents import require
 from tests.support.repos import add_remote, commit_files, git, make_repo
 
 COMMIT = "echo {0} > {0}.txt && git add {0}.txt && git commit -qm {0}"
@@ -135,3 +137,20 @@ async def test_what_it_configures_never_runs_outside(site):
     private = private_git_dir(site.workspace.git_dir)
     subprocess.run(["git", f"--git-dir={private}", "ls-files"], cwd=site.work, capture_output=True)
     assert ran.exists(), "The planted setting is a live one."
+
+
+async def test_large_files_can_be_read_inside_and_come_out(site):
+    require(shutil.which("git-lfs"), "Install git-lfs.")
+    git(site.repo, "lfs", "install", "--local")
+    attributes = "*.bin filter=lfs diff=lfs merge=lfs -text\n"
+    commit_files(site.repo, {".gitattributes": attributes, "old.bin": "old\n"})
+    handover = await begin(site, "-b", "agent/one")
+    forged = f"{site.workspace.git_dir}/lfs/objects/00/00/{'0' * 64}"
+    script = "rm old.bin; git checkout -q old.bin; cat old.bin; echo new > new.bin; git add new.bin"
+    script += f"; git commit -qm new; rm new.bin; mkdir -p $(dirname {forged}); echo x > {forged}"
+    assert await site.shell(script) == "old\n"
+
+    await handover.settle()
+    git(site.work, "checkout", "new.bin")
+    assert (site.work / "new.bin").read_text() == "new\n"
+    assert not (site.repo / ".git/lfs/objects/00").exists()
