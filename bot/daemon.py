@@ -13,7 +13,8 @@ from bot.app import App
 from bot.control import serve_control
 from bot.dispatch import Dispatcher
 from bot.first_run import add_default_repos
-from bot.table import commands, features
+from bot.surfaces import make_surfaces
+from bot.table import features
 from core.access.people import OPERATOR
 from core.agents.catalog import Catalog
 from core.agents.pool import Pool
@@ -26,7 +27,6 @@ from core.delivery.directory import Directory
 from core.delivery.masking import Masker
 from core.delivery.outbox import Outbox
 from core.delivery.showings import CardKey
-from core.delivery.surface import Surface
 from core.errors import Refusal
 from core.processes.supervisor import Supervisor
 from core.store import Db, Store
@@ -91,22 +91,9 @@ def _assemble(config: Config) -> App:
     return App(config, store, engine, Directory(config, store), draw, mask)
 
 
-def _surfaces(config: Config, dispatcher: Dispatcher) -> Iterator[Surface]:
-    """A platform's SDK is imported only when that platform is on."""
-    if config.slack.bot_token:
-        from adapters.slack.adapter import SlackAdapter
-
-        yield SlackAdapter(config.slack, dispatcher)
-    if config.discord.token:
-        from adapters.discord.adapter import DiscordAdapter
-
-        summaries = {name: command.summary for name, command in commands().items()}
-        yield DiscordAdapter(config.discord, dispatcher, summaries)
-
-
 async def _start(app: App, stack: AsyncExitStack) -> None:
     config, dispatcher, platforms = app.config, Dispatcher(app), app.directory.platforms
-    for surface in _surfaces(config, dispatcher):
+    for surface in make_surfaces(config, dispatcher):
         platforms[surface.name] = surface
         app.outboxes[surface.name] = Outbox(app.store, surface, app.draw)
     if config.web.enabled:

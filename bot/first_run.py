@@ -1,8 +1,8 @@
 """What the daemon works on when the config names no repository."""
 
-import re
 from pathlib import Path
 
+from bot.setup.finding import repo_name
 from core.agents.catalog import DEMO
 from core.config import Config
 from core.config.repos import RepoConfig
@@ -15,8 +15,7 @@ async def add_default_repos(config: Config) -> None:
         return
     root = None if config.chat_is_on else await Checkout(Path()).ask("rev-parse", "--show-toplevel")
     if root:
-        name = re.sub(r"[^\w.-]+", "-", Path(root).name).strip("-.")[:30] or "repo"
-        config.repos[f"{name}-repo" if name == DEMO else name] = RepoConfig(path=Path(root))
+        config.repos[repo_name(Path(root))] = RepoConfig(path=Path(root))
     scratch = Checkout(config.worktree_root / ".demo")
     scratch.folder.mkdir(parents=True, exist_ok=True)
     if not (scratch.folder / ".git").exists():

@@ -9,6 +9,7 @@ from typing import Any
 from bot.app import App
 from bot.blueprints import draw_up
 from bot.calls import Call
+from bot.commands.help import WELCOME
 from bot.defaults import remember_choices
 from bot.holding import HeldIncoming, fetch_answered, hold
 from bot.options import Task, parse_task
@@ -72,6 +73,9 @@ async def start_task(call: Call) -> Place | None:
             replace(call, incoming=HeldIncoming(call.app.store, held)), mended
         )
     if not (text := task.text or _in_place_of_words(call)):
+        if not task.options:
+            await call.say(WELCOME)
+            return None
         raise Refusal("There is no task in that message.", fix="Say what to do, or try `!help`.")
     return await launch_or_hold(call, Task(text, task.options))
 

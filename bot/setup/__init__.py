@@ -1,0 +1,1 @@
+"""`threadhand init`: from nothing to a config that works."""
