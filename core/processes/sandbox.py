@@ -13,7 +13,9 @@ from core.processes.installations import installation, toolchains
 from core.processes.launch import Launch, Mount, run_briefly
 from core.processes.view import inside_env, prepare_view
 
-_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "sys", "nix/store")
+_MERGED = ("bin", "sbin", "lib", "lib32", "lib64")
+"""Usually links into `/usr`. They stay links, since links within them lead upwards."""
+_SYSTEM = ("usr", *_MERGED, "etc", "opt", "sys", "nix/store")
 _LINKED = ("etc/resolv.conf", "etc/localtime", "run/current-system")
 """Often links into `/run`, which is not shown."""
 # The kernel ends everything in a process namespace when its first process ends.
@@ -80,8 +82,8 @@ class Sandbox:
 
 
 def _options(mount: Mount) -> Iterator[str]:
-    if mount.source != mount.target and str(mount.target)[1:] in _SYSTEM:
-        yield from ("--symlink", str(mount.source))  # As `/bin` is, whose own links lead upwards.
+    if mount.source != mount.target and str(mount.target)[1:] in _MERGED:
+        yield from ("--symlink", str(mount.source))
     elif mount.source:
         yield from ("--bind" if mount.writable else "--ro-bind", str(mount.source))
     else:
