@@ -11,7 +11,7 @@ from core.conversations.turns import Ending, Turn, get_turn
 from core.store import Db, Store
 from core.worktrees.git import GitError
 from core.worktrees.snapshots import Snapshot, changes_between, keep_snapshot, take_snapshot
-from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
+from core.worktrees.watching import take_checkpoint, watch_folder
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +21,9 @@ async def checkpoint_in_advance(conversation: Conversation, tree: str | None = N
 
     `tree` is what the folder was just found to hold.
     """
-    known = get_known_snapshot(conversation.folder)
-    if conversation.git_dir and not (known and tree in (None, known.tree)):
+    if conversation.git_dir:
         try:
-            await watch_folder(conversation.checkout)
+            await watch_folder(conversation.checkout, tree)
         except (GitError, OSError) as error:
             log.info("No checkpoint in advance for %s: %s", conversation.id, error)
 

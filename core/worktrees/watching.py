@@ -9,6 +9,8 @@ import ctypes
 import os
 import select
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,11 +18,15 @@ from pathlib import Path
 import psutil
 
 from core.processes.view import common_dir
-from core.worktrees.git import Checkout
+from core.tasks import Tasks
+from core.worktrees.git import Checkout, GitError
 from core.worktrees.snapshots import Snapshot, files_lock, scan
 
 MOST_FOLDERS = 16
 """Each takes one of a user's inotify instances, of which there are usually 128."""
+_MOST_RENEWALS = 100
+"""Between two turns. A server may write to its log for ever."""
+_PAUSE_SECONDS = 0.2
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
 _WRITES = 0x2 | 0x4 | 0x8
 """IN_MODIFY, IN_ATTRIB and IN_CLOSE_WRITE, which is all that a write through mmap causes."""
@@ -41,6 +47,9 @@ class _Watch:
 
 
 _watches: dict[Path, _Watch] = {}
+_renewals_left: dict[Path, int] = {}
+"""For folders that wait for their next checkpoint."""
+_renewing = Tasks()
 
 
 def get_known_snapshot(folder: Path) -> Snapshot | None:
@@ -49,20 +58,29 @@ def get_known_snapshot(folder: Path) -> Snapshot | None:
 
 
 async def take_checkpoint(checkout: Checkout) -> Snapshot:
+    _renewals_left.pop(checkout.folder, None)
     async with files_lock(checkout.folder):
         return get_known_snapshot(checkout.folder) or await scan(checkout)
 
 
-async def watch_folder(checkout: Checkout) -> None:
-    """Make `take_checkpoint` cost nothing until a file changes."""
-    folder = checkout.folder
-    await stop_watching(folder)
+async def watch_folder(checkout: Checkout, tree: str | None = None) -> None:
+    """Have the next checkpoint ready, also after edits. `tree` is what the folder just held."""
+    _renewals_left[checkout.folder] = _MOST_RENEWALS
+    known = get_known_snapshot(checkout.folder)
+    if not known or tree not in (None, known.tree):
+        await _renew(checkout)
+
+
+async def _renew(checkout: Checkout) -> None:
+    folder, began = checkout.folder, time.monotonic()
+    await _close(_watches.pop(folder, None))
     watch = await _begin(checkout)
     try:
         async with files_lock(folder):
             snapshot = await scan(checkout)
             if watch and folder not in _watches:
                 watch.snapshot = snapshot
+                _renew_after_edit(checkout, watch, _PAUSE_SECONDS + 5 * (time.monotonic() - began))
                 _watches[folder], watch = watch, None
     finally:
         await _close(watch)
@@ -70,12 +88,31 @@ async def watch_folder(checkout: Checkout) -> None:
         await stop_watching(next(iter(_watches)))
 
 
+def _renew_after_edit(checkout: Checkout, watch: _Watch, pause: float) -> None:
+    loop, folder = asyncio.get_running_loop(), checkout.folder
+
+    async def renew() -> None:
+        await asyncio.sleep(pause)
+        if _watches.get(folder) is watch and _renewals_left.get(folder):
+            _renewals_left[folder] -= 1
+            with suppress(GitError, OSError):  # The next checkpoint meets it too, and logs it.
+                await _renew(checkout)
+
+    def edited() -> None:
+        loop.remove_reader(watch.descriptor)
+        _renewing.spawn(renew())
+
+    loop.add_reader(watch.descriptor, edited)
+
+
 async def stop_watching(folder: Path) -> None:
+    _renewals_left.pop(folder, None)
     await _close(_watches.pop(folder, None))
 
 
 async def _close(watch: _Watch | None) -> None:
     if watch:
+        asyncio.get_running_loop().remove_reader(watch.descriptor)
         # The kernel takes milliseconds over this.
         await asyncio.to_thread(os.close, watch.descriptor)
 

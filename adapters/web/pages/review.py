@@ -30,7 +30,7 @@ _LINES_AT_ONCE = 10_000
 """Files past this are fetched when someone asks for them."""
 _MOST_LINES = 50_000
 _LARGEST_RENDERED = 2**21
-_PAGE_SECONDS, _FILE_SECONDS = 0.2, 5.0
+_PAGE_SECONDS, _FILE_SECONDS = 0.1, 5.0
 """Spent on highlighting. What a page leaves plain is fetched again as it comes into view."""
 
 

@@ -23,6 +23,7 @@ from core.worktrees.release import (
 from core.worktrees.rewinding import prepare_rewind, rewind
 from core.worktrees.snapshots import scan
 from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
+from tests.support.chat import eventually
 from tests.support.real_agents import require
 from tests.support.repos import add_remote, commit_files, git, make_repo
 
@@ -95,6 +96,10 @@ async def test_a_checkpoint_is_skipped_only_while_nothing_has_changed(work):
         assert known is await take_checkpoint(work)
         edit()
         assert known != await take_checkpoint(work) == await scan(work)
+
+    await watch_folder(work)
+    write(work, {"by/hand": ""})
+    assert await eventually(lambda: get_known_snapshot(folder)) == await scan(work)
 
 
 async def test_ignored_folders_are_not_watched_and_watches_are_limited(work, monkeypatch):
