@@ -29,6 +29,9 @@ class Directory:
         # discord.py keeps neither archived threads nor most direct messages.
         self._unlisted = Recent[int, discord.Thread | discord.DMChannel](86_400)
         self._members = Recent[tuple[int, int], discord.Member | Literal[False]](_ROLE_SECONDS)
+        # A board asks about the same places again and again.
+        self._closed = Recent[str, bool](_ROLE_SECONDS)
+        self._in_threads = Recent[tuple[int, int], bool](_ROLE_SECONDS, most=20_000)
 
     def notice(self, seen: object) -> None:
         """Keep what an event says of its author or its channel, to save asking."""
@@ -87,7 +90,13 @@ class Directory:
         return frozenset(f"{NAME}:role:{role.id}" for m in members if m for role in m.roles)
 
     async def fetch_can_read(self, account_id: str, place: Place) -> bool:
-        channel = await self.fetch(snowflake(place.channel))
+        if self._closed.get(place.channel):
+            return False
+        try:
+            channel = await self.fetch(snowflake(place.channel))
+        except Unreachable:
+            self._closed.put(place.channel, True)
+            raise
         if not isinstance(channel, discord.abc.GuildChannel):
             return account_id in (await self.fetch_readers(place) or ())
         member = await self._fetch_member(channel.guild, snowflake(account_id))
@@ -98,16 +107,21 @@ class Directory:
             return False
         if not place.thread or allowed.manage_threads:
             return True
+        key = snowflake(place.thread), member.id
+        if (inside := self._in_threads.get(key)) is None:
+            self._in_threads.put(key, inside := await self._fetch_is_in_thread(channel.id, *key))
+        return inside
+
+    async def _fetch_is_in_thread(self, channel_id: int, thread_id: int, user_id: int) -> bool:
         with delivery_errors():
             try:
-                thread_id = snowflake(place.thread)
                 thread = self.get(thread_id) or await self._client.fetch_channel(thread_id)
             except discord.NotFound:
-                return await self._has_message(channel.id, thread_id)
+                return await self._has_message(channel_id, thread_id)
             self.notice(thread)
             if isinstance(thread, discord.Thread) and thread.is_private():
                 try:
-                    await thread.fetch_member(member.id)
+                    await thread.fetch_member(user_id)
                 except discord.NotFound:
                     return False
         return True

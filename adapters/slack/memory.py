@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, Generic, TypeVar
 
+from core.delivery.surface import Unreachable
+
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -45,5 +47,6 @@ class Cache(Generic[V]):
         self._entries.clear()
 
     def _forget_failure(self, key: str, task: asyncio.Task[V]) -> None:
-        if task.cancelled() or task.exception():
+        """That a channel is closed to the bot is an answer too, and is kept like one."""
+        if task.cancelled() or not isinstance(task.exception(), Unreachable | None):
             self.forget(key)

@@ -35,6 +35,7 @@ class Workspace:
         self._accounts: Recent[str, tuple[float, Account]] = Recent(5_000)
         self._users = Cache(self._load_user, 60)
         self._insiders = Cache(self._load_insiders, 300)
+        self._joined = Cache(self._load_joined, 30)
         self.channels = Cache(self._load_channel, 30)
         self.members = Cache(self._load_members, 30)
         self.groups = Cache(self._load_groups, 60)
@@ -60,7 +61,7 @@ class Workspace:
             return False
         if channel.startswith("D"):  # One call for each person, not two for each direct message.
             return (await self.direct_places.fetch(user_id)).channel == channel
-        if user.full_member and (await self.channels.fetch(channel)).public:
+        if user.full_member and await self._fetch_is_public(channel):
             return True
         return user_id in await self.members.fetch(channel)
 
@@ -75,7 +76,7 @@ class Workspace:
 
     async def fetch_open_to(self, channel: str, other: str) -> bool:
         """A guest reads only the channels that they were added to, public or not."""
-        if channel.startswith("D") or not (await self.channels.fetch(channel)).public:
+        if channel.startswith("D") or not await self._fetch_is_public(channel):
             return False
         if (await self.channels.fetch(other)).outsiders:
             return False
@@ -86,6 +87,16 @@ class Workspace:
         """The events that would have kept them fresh may have been missed."""
         self.members.clear()
         self.groups.clear()
+
+    async def _fetch_is_public(self, channel: str) -> bool:
+        """A board asks this of every channel, and Slack describes only 50 a minute one by one."""
+        joined = await self._joined.fetch("")
+        return joined[channel] if channel in joined else (await self.channels.fetch(channel)).public
+
+    async def _load_joined(self, _: str) -> dict[str, bool]:
+        kinds = "public_channel,private_channel,mpim"
+        joined = self._api.items("users.conversations", "channels", types=kinds)
+        return {each["id"]: not each["is_private"] async for each in joined}
 
     async def _learn(self, user_id: str) -> None:
         try:

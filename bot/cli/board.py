@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from bot.cards.words import churn, duration
+from bot.cli._daemon import ask
 from bot.cli._shared import config_option, json_option
 
 _COLOURS = {
@@ -34,9 +36,6 @@ _COLOURS = {
 @config_option
 def command(words: tuple[str, ...], as_json: bool, config_path: Path | None, **given: Any) -> None:
     """Show every conversation, or those in which WORDS were said."""
-    from bot.control import ask_daemon
-    from core.config.loading import load_config
-
     choices = {
         "sort": given["sort"],
         "group": given["group"],
@@ -47,7 +46,7 @@ def command(words: tuple[str, ...], as_json: bool, config_path: Path | None, **g
         "offset": (given["page"] - 1) * given["limit"],
     }
     asked = {"choices": choices, "search": " ".join(words), "limit": given["limit"]}
-    board = ask_daemon(load_config(config_path).data_dir, "board", **asked)
+    board = ask(config_path, "board", **asked)
     if as_json:
         click.echo(json.dumps(board, indent=2))
         return
@@ -78,15 +77,14 @@ def _show(board: dict[str, Any]) -> None:
 
 
 def _cells(row: dict[str, Any], room: int) -> list[str]:
-    from bot.cards.words import churn, duration
-
     title = row["title"] if len(row["title"]) <= room else row["title"][: room - 1] + "…"
     where = "" if row["checkout"] in ("worktree", "planned") else f"({row['checkout']})"
+    repo = "" if row["repo"] == row["group"] else row["repo"]
     marks = [row["mark"], row["tag"], *(m for m in ("background", "archived") if row[m])]
     cells = [
         *(row["id"], row["status_label"], title, row["owner_name"]),
         duration(time.time() - row["updated_at"]),
-        " ".join(filter(None, [row["repo"], row["branch"], where])),
+        " ".join(filter(None, [repo, row["branch"], where])),
         churn(row["added"], row["removed"]),
         ", ".join(filter(None, marks)),
     ]

@@ -31,6 +31,10 @@ from core.errors import Refusal
 from core.store import Db
 
 _MOST_POSTED = 20
+_WORDS = {
+    "mine": {"whose": "mine", "only": "any"},
+    "all": {"whose": "everyone", "span": "all", "only": "any"},
+}
 
 
 async def board(call: Call) -> None:
@@ -39,7 +43,10 @@ async def board(call: Call) -> None:
     if word in ("here", "off"):
         await _post(call, end=word == "off")
         return
-    await call.incoming.commit(choose, call.person.id, search=clean_search(call.text))
+    changes = (
+        {"search": "", **_WORDS[word]} if word in _WORDS else {"search": clean_search(call.text)}
+    )
+    await call.incoming.commit(choose, call.person.id, **changes)
     await call.whisper(await fetch_board(call.app, call.person, call.place))
 
 
@@ -148,7 +155,11 @@ def _as_json(app: App, row: BoardRow) -> dict[str, Any]:
 
 FEATURE = Feature(
     "Anywhere",
-    commands=(Command("board", board, "[WORDS | here | off]", scope=Scope.ANYWHERE, bare=True),),
+    commands=(
+        Command(
+            "board", board, "[WORDS | mine | all | here | off]", scope=Scope.ANYWHERE, bare=True
+        ),
+    ),
     handlers=(
         Handler("board", back_to_board),
         Handler("board_choose", press_choose),

@@ -59,7 +59,7 @@ class Page:
     listed: int
     """Rows on all pages, those of collapsed groups aside."""
     hidden: int
-    """Rows that the viewer may see, and the filters or the search leave out."""
+    """On an empty board, the rows that the filters or the search leave out."""
 
     @property
     def rows(self) -> list[BoardRow]:
@@ -120,7 +120,7 @@ def read_page(db: Db, lens: Lens, size: int, now: float | None = None) -> Page:
         sql = f"SELECT count(*) FROM conversations WHERE {where} AND {_VISIBLE}"
         return int(db.execute(sql, {"audiences": json.dumps([*lens.audiences])}).fetchone()[0])
 
-    hidden = count("TRUE") - sum(map(len, grouped.values()))
+    hidden = 0 if any(grouped.values()) else count("TRUE")
     movable = [group for group in grouped if group.movable]
     running, waiting = count(_RUNNING), count(_WAITING)
     page = Page(choices, running, waiting, sections, movable, offset, listed, hidden)

@@ -12,7 +12,7 @@ from core.access.people import Account, Person
 from core.conversations.records import Conversation
 from core.delivery.directory import Directory
 from core.delivery.places import CONSOLE, Place
-from core.delivery.surface import DeliveryError
+from core.delivery.surface import DeliveryError, Unreachable
 from core.store import Db, Store
 
 log = logging.getLogger(__name__)
@@ -86,21 +86,23 @@ async def _fetch_all_can_read(directory: Directory, here: Place, source: Place) 
 
 async def learn_audiences(store: Store, directory: Directory) -> None:
     """Note which threads are as open as their channels, so that one check serves for them all."""
-    sql = "SELECT DISTINCT place FROM conversations WHERE shares_channel IS NULL"
-    for row in await store.run(Db.all, sql):
+    unknown = "known_audience IS NULL"
+    for row in await store.run(Db.all, f"SELECT DISTINCT place FROM conversations WHERE {unknown}"):
         place = Place.parse(row[0])
         if place.platform == CONSOLE:
-            shares = True
+            audience = Place(CONSOLE, place.channel)
         elif platform := directory.platforms.get(place.platform):
             try:
-                shares = not (await platform.fetch_audience(place)).thread
+                audience = await platform.fetch_audience(place)
+            except Unreachable:
+                audience = place
             except DeliveryError as error:
                 log.info("Could not tell whether %s is private: %r", place.key, error)
                 continue
         else:
             continue
-        change = "UPDATE conversations SET shares_channel = ? WHERE shares_channel IS NULL"
-        await store.run(Db.change, f"{change} AND place = ?", shares, row[0])
+        sql = f"UPDATE conversations SET known_audience = ? WHERE {unknown} AND place = ?"
+        await store.run(Db.change, sql, audience.key, row[0])
 
 
 def _audiences_of(db: Db, conversations: Sequence[Conversation]) -> dict[str, str]:

@@ -41,7 +41,7 @@ def fill(db):
             extras={"attached": ["README.md"]},
             repo=f"repo{n % 6}",
             worktree="ready" if n < 300 else "released",
-            shares_channel=True,
+            known_audience="web:console:",
         )
 
 
@@ -54,7 +54,8 @@ def install(template, daemon, channels):
         for at, channel in enumerate(channels):
             sql = "UPDATE conversations SET place = ? || ':' || rowid WHERE rowid % ? = ?"
             db.change(sql, channel, len(channels), at)
-        db.change("UPDATE conversations SET shares_channel = 1")
+            sql = "UPDATE conversations SET known_audience = ? WHERE known_audience IS NULL"
+            db.change(sql, f"{channel}:")
     slow = daemon.folder / "bin" / "git"
     slow.parent.mkdir()
     slow.write_text(f'#!/bin/sh\nsleep 2\nexec {shutil.which("git")} "$@"\n')
@@ -81,15 +82,24 @@ def choose_all_time(daemon, person):
     daemon.query("REPLACE INTO settings VALUES (?, 'board', '{\"span\": \"all\"}')", person.key)
 
 
+async def starts(daemon):
+    times = []
+    for _ in range(6):
+        await daemon.stop()
+        times.append(await seconds_for(daemon.start()))
+    return times[1:]
+
+
 async def in_the_console(template):
     async with rig("web") as (platform, daemon):
-        empty = [await seconds_for(daemon.start()) for _ in range(6) if not await daemon.stop()]
+        daemon.config["limits"]["spares"] = 0
+        empty = await starts(daemon)
         await daemon.stop()
         shutil.rmtree(daemon.data_dir)
         install(template, daemon, [])
-        full = [await seconds_for(daemon.start()) for _ in range(6) if not await daemon.stop()]
-        report_median("Start with an empty store", empty[1:])
-        report_median("Start with the full store", full[1:])
+        full = await starts(daemon)
+        report_median("Start with an empty store", empty)
+        report_median("Start with the full store", full)
         report(
             "  the difference", (statistics.median(full) / statistics.median(empty) - 1) * 100, "%"
         )
@@ -113,7 +123,7 @@ async def in_chat(name, template):
     async with rig(name) as (platform, daemon):
         channels = [platform.channel(f"team{n}", ["mina"] if n % 2 else None) for n in range(8)]
         install(template, daemon, channels)
-        await daemon.start()
+        await daemon.start(limits={"spares": 0})
         mina = platform.person("mina")
         choose_all_time(daemon, mina)
 

@@ -147,7 +147,7 @@ async def test_nobody_sees_what_they_cannot_read_and_a_long_board_pages(platform
     await mina.mention("!board off")
     await channel.wait_for("This board was ended")
 
-    board = first = await press(mina, await boards.ask(mina), "All time")
+    board = first = await boards.ask(mina, "All")
     titles = re.findall(r"Old (\d+)\.", board.text)
     while "Next" in board.buttons:
         last, board = board, await press(mina, board, "Next")

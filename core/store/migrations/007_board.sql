@@ -1,19 +1,17 @@
--- Whether the thread where it began has the same readers as its channel. NULL until that is known.
-ALTER TABLE conversations ADD COLUMN shares_channel INTEGER;
--- The key of the place whose readers may see it: the channel, or else the thread itself.
-ALTER TABLE conversations ADD COLUMN audience TEXT AS (iif(
-    shares_channel, rtrim(place, replace(place, ':', '')), place
-));
+-- The key of the place whose readers may see it: its channel, unless its thread is private. Until
+-- the platform has said which, the thread stands in.
+ALTER TABLE conversations ADD COLUMN known_audience TEXT;
+ALTER TABLE conversations ADD COLUMN audience TEXT AS (coalesce(known_audience, place));
 ALTER TABLE conversations ADD COLUMN tag TEXT NOT NULL DEFAULT '';
 ALTER TABLE conversations ADD COLUMN archived INTEGER NOT NULL DEFAULT 0;
 -- The branch that its folder was last found on; empty for a detached HEAD.
 ALTER TABLE conversations ADD COLUMN branch_now TEXT;
 CREATE INDEX conversations_running ON conversations (state) WHERE state = 'running';
 CREATE INDEX conversations_by_audience ON conversations (audience);
-CREATE INDEX conversations_unplaced ON conversations (place) WHERE shares_channel IS NULL;
+CREATE INDEX conversations_unplaced ON conversations (place) WHERE known_audience IS NULL;
 
 CREATE TRIGGER conversation_moved AFTER UPDATE OF place ON conversations BEGIN
-    UPDATE conversations SET shares_channel = NULL WHERE id = new.id;
+    UPDATE conversations SET known_audience = NULL WHERE id = new.id;
 END;
 
 CREATE TABLE board_marks (

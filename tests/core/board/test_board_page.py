@@ -52,10 +52,10 @@ def test_filters_never_hide_old_work_that_is_live_and_never_count_what_is_privat
     db.insert("requests", conversation_id=waits, kind="plan", title="", body="{}", created_at=0)
     archived = seed(db, "archived", age=60, archived=True)
     seed(db, "spare", state="spare")
-    seed(db, "secret", state="running", place="slack:CSECRET:1.2", shares_channel=True)
+    seed(db, "secret", state="running", place="slack:CSECRET:1.2", known_audience="slack:CSECRET:")
 
     page = page_of(db)
-    assert (page.running, page.waiting, page.hidden) == (1, 1, 2)
+    assert (page.running, page.waiting) == (1, 1)
     assert titles(db) == {
         "Pinned": ["old, pinned"],
         "shop": ["fresh", "old, running", "old, waiting"],

@@ -168,9 +168,12 @@ class Methods:
     def users_conversations(self, args):
         kinds, user = args.get("types", "public_channel").split(","), args.get("user", BOT)
         joined = [c for c in self.space.channels.values() if user in c.members]
-        return self._page(
-            "channels", [{"id": c.id} for c in joined if _KINDS[c.kind] in kinds], args
-        )
+        listed = [
+            {"id": c.id} | ({} if c.kind == "im" else {"is_private": c.kind != "channel"})
+            for c in joined
+            if _KINDS[c.kind] in kinds
+        ]
+        return self._page("channels", listed, args)
 
     def users_info(self, args):
         expect(args["user"] in self.space.users, "user_not_found")
