@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from bot.boards import back_to_board, fetch_lens
 from bot.calls import Press
-from bot.cards.words import count
 from bot.commands.new import press_new
 from bot.feature import Feature, Handler
 from core.board import groups
 from core.board.page import grouped_ids
 from core.board.rows import may_manage, set_on_row
+from core.conversations.records import get_conversation
 from core.delivery.cards import act
 from core.delivery.events import Reply
 from core.delivery.forms import Choice, Form, FormErrors, FormField
@@ -107,20 +107,19 @@ async def press_new_here(press: Press) -> Reply:
 async def press_archive_all(press: Press) -> Reply:
     """Takes the group as the filters show it. It is not offered during a search."""
     store, lens = press.app.store, await fetch_lens(press.app, press.person)
-    lens = replace(lens, choices=replace(lens.choices, search=""))
+    lens = replace(lens, choices=replace(lens.choices, search="", archived="hidden"))
 
     def archive(db: Db) -> int:
-        sql = "SELECT owner FROM conversations WHERE id = ? AND NOT archived"
         by_key = {group.key: ids for group, ids in grouped_ids(db, lens).items()}
-        owners = {each: db.value(sql, each) for each in by_key.get(press.args[0], ())}
-        allowed = [each for each, who in owners.items() if who and may_manage(press.person, who)]
-        for conversation_id in allowed:
-            set_on_row(db, conversation_id, archived=True)
-        return sum(map(bool, owners.values())) - len(allowed)
+        listed = [get_conversation(db, each) for each in by_key.get(press.args[0], ())]
+        allowed = [each for each in listed if may_manage(press.app.config, press.person, each)]
+        for conversation in allowed:
+            set_on_row(db, conversation.id, archived=True)
+        return len(listed) - len(allowed)
 
     if left := await store.run(archive):
-        why = "Only a conversation's owner and admins can archive it"
-        return note_card(f"{why}, so {count(left, 'conversation')} stayed.")
+        why = "Only its owner, the repository's approvers and admins can archive a conversation"
+        return note_card(f"{why}, so {left:,} stayed.")
     return await back_to_board(press)
 
 

@@ -24,8 +24,11 @@ _TITLE_CHARS = 100
 
 async def _managed(press: Press, verb: str) -> Conversation:
     conversation = await press.conversation(press.args[0])
-    if not may_manage(press.person, conversation.owner):
-        raise Refusal(f"Only {conversation.owner_name} and admins can {verb} this conversation.")
+    if not may_manage(press.app.config, press.person, conversation):
+        raise Refusal(
+            f"Only this conversation's owner, the repository's approvers and admins can {verb} it.",
+            fix=f"Ask {conversation.owner_name}.",
+        )
     return conversation
 
 

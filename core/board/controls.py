@@ -68,7 +68,7 @@ def group_menu(group: Group, page: Page) -> tuple[Button, ...]:
 
 def request_key(row: BoardRow) -> CardKey | None:
     """Of a card whose one block is the row's open request, as lists show it."""
-    return row.request and CardKey("request_row", row.request.id)
+    return CardKey("request_row", row.request.id) if row.request else None
 
 
 def in_brief(row: BoardRow, card: Card | None) -> tuple[str, tuple[Button, ...]]:

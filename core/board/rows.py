@@ -6,6 +6,7 @@ from typing import Literal
 
 from core.access.people import Person
 from core.board.marks import MARK
+from core.config import Config
 from core.conversations.drafts import get_draft
 from core.conversations.records import STATUS_LABELS, Conversation
 from core.delivery.showings import redraw_header
@@ -90,8 +91,10 @@ def _checkout_of(conversation: Conversation) -> CheckoutKind:
     return "repository" if os.path.exists(conversation.folder / ".git") else "folder"
 
 
-def may_manage(person: Person, owner: str) -> bool:
-    return person.is_admin or owner in person.identities
+def may_manage(config: Config, person: Person, conversation: Conversation) -> bool:
+    repo = config.repos.get(conversation.repo)
+    approvers = repo.approvers if repo else ()
+    return person.is_admin or person.is_among([conversation.owner, *approvers])
 
 
 def set_on_row(db: Db, /, conversation_id: str, **columns: object) -> None:

@@ -83,7 +83,7 @@ async def test_one_look_shows_what_runs_and_what_waits_and_rows_can_be_tended(pl
     board = await act(mina, board, "Cart totals", "Mark read")
     board = await act(mina, board, "Cart totals", "Move to group…", {"New group": "Launch"})
     assert re.search(r"Launch \(1\)\s+\S*\s*🟩 Cart totals\nCompleted · mina", board.text)
-    assert "Only noor and admins" in (await act(mina, board, "Long job", "Archive")).text
+    assert "Ask noor" in (await act(mina, board, "Long job", "Archive")).text
 
     # Marks and groups are one person's. Tags are everyone's.
     other = await boards.ask(noor)
@@ -97,6 +97,13 @@ async def test_one_look_shows_what_runs_and_what_waits_and_rows_can_be_tended(pl
     board = await press(mina, await press(mina, nothing, "Clear the search"), "Mine")
     assert "Long job" not in board.text and "1 running" in board.text
 
+    pinned = await act(mina, board, "Cart totals", "Pin")
+    board = await press(mina, pinned, "Back to the board")
+    assert "Pinned (1)" in board.text
+    await mina.click(await press(mina, board, "More", "Cart totals"), "End the agent")
+    await done.wait_for("mina ended the agent")
+
+    board = await boards.ask(mina)
     stakes = await act(mina, board, "Ship it", "Archive and delete the worktree…")
     assert "shipped" in stakes.text and (await daemon.worktree_of(asks)).exists()
     assert "Released" in (await press(mina, stakes, "Release")).text

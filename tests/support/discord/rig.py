@@ -28,6 +28,7 @@ class Rig:
         self.times_heard = 0
         self.reply = lambda click: None
         self.intake = Intake(store, self._handle)
+        self.intake.open()
         self.gap = self.intake.gap
 
     def new_adapter(self, **config):
