@@ -63,14 +63,14 @@ class Container:
         program = await self._find_program(image, launch)
         mounts = await asyncio.to_thread(prepare_view, self._config, self._settings, launch)
         env = inside_env(launch)
-        # Helpers that the engine shares with other containers must not inherit the mark.
-        left_out = (*_FROM_THE_IMAGE, *_SET_BY_VALUE, self._label)
-        by_name = {name: value for name, value in env.items() if name not in left_out}
+        # Not the client's mark, or helpers that it shares with other containers would inherit it.
+        by_value = (*_SET_BY_VALUE, self._label)
+        by_name = {name: env[name] for name in env.keys() - {*_FROM_THE_IMAGE, *by_value}}
         self._in_use.touch()
         command = (
             *(*self._settings.engine, *self._run_options(), "--interactive"),
             *(f"--label={self._label}={mark}", f"--workdir={launch.workspace.cwd}"),
-            *(f"--env={name}={env[name]}" for name in _SET_BY_VALUE),
+            *(f"--env={name}={env[name]}" for name in by_value),
             *(f"--env={name}" for name in by_name),
             *(f"--mount={self._mount(mount)}" for mount in mounts),
             *(image, "-c", _RUN, "sh", program, *launch.command[1:]),

@@ -51,11 +51,16 @@ class Process:
         self.stdin, self.stdout, self.stderr = streams.stdin, streams.stdout, streams.stderr
 
     async def wait(self) -> int:
+        """Its exit code, or minus the signal that ended it."""
         await self._exited.wait()
-        return self._transport.get_returncode() or 0
+        code = self._transport.get_returncode() or 0
+        # Bubblewrap and the engines report a signal as a shell does.
+        return (
+            128 - code if self.launch.workspace.isolation != "host" and 128 < code < 160 else code
+        )
 
     def family(self, census: Census) -> set[psutil.Process]:
-        """Itself and its descendants; of a container, only the engine's client. This blocks."""
+        """Itself and its descendants, which include a container's processes. This blocks."""
         return self._lineage.find(census, self._leaders())
 
     def _leaders(self) -> list[int]:

@@ -132,14 +132,23 @@ async def test_a_real_agent_asks_commits_and_reloads(platform, daemon, model_url
     await mina.click(card, ALLOW[agent])
     await thread.wait_for("1 file changed")
     assert git(worktree, "log", "-1", "--format=%s") == "Pebble"
-    assert any("relay.py" in " ".join(p.info["cmdline"] or ()) for p in running_in(daemon))
+    assert running(f"{daemon.data_dir}/mcp/{await daemon.id_of(thread)}/relay.py")
 
     await daemon.kill_and_restart()
     await mina.reply(thread, "[[recall]]")
     await thread.wait_for("Earlier: From mina:\nLeave a pebble")
 
+    if (level, agent) == ("sandbox", "claude"):
+        assert not list(daemon.home.glob(".claude/projects/*/*.jsonl"))
+        await thread.wait_for("No files changed")
+        await mina.reply(thread, "!handoff")
+        await thread.wait_for("claude --resume")
+        assert len(list(daemon.home.glob(".claude/projects/*/*.jsonl"))) == 1
 
-def running_in(daemon):
-    folder = str(daemon.data_dir)
-    everyone = psutil.process_iter(["cmdline"])
-    return [p for p in everyone if any(word.startswith(folder) for word in p.info["cmdline"] or ())]
+
+async def test_with_chat_on_and_no_sandbox_the_daemon_says_so_and_stops(daemon):
+    daemon.configure(isolation=None)
+    daemon.env["PATH"] = str(daemon.folder)
+    (daemon.folder / "git").symlink_to(shutil.which("git"))
+    code, said = await daemon.cli("run")
+    assert code == 1 and "needs bubblewrap" in said and 'isolation = "host"' in said

@@ -56,7 +56,6 @@ async def test_logs_metrics_and_health(platform, daemon):
     assert "Private words" not in daemon.log
 
 
-@in_chat
 async def test_a_backup_made_while_running_restores_and_repeats_nothing(platform, daemon):
     await daemon.start()
     mina, backup = platform.person("mina"), daemon.folder / "copy.db"
@@ -72,8 +71,7 @@ async def test_a_backup_made_while_running_restores_and_repeats_nothing(platform
     await thread.wait_for("Counted.")
     await mina.reply(thread, "[[run touch stale.txt]]")
     stale = await thread.wait_for("stale.txt", "Allow once")
-    if platform.name == "slack":
-        assert "Another daemon" in (await daemon.cli("backup", "--restore", backup))[1]
+    assert "Another daemon" in (await daemon.cli("backup", "--restore", backup))[1]
     await daemon.stop()
     (daemon.data_dir / "threadhand.db").write_text("The disk failed.")
     assert (await daemon.cli("backup", "--restore", backup))[0] == 0

@@ -5,6 +5,8 @@ import pytest
 
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation
+from core.processes.descendants import take_census
+from tests.support.chat import eventually
 from tests.support.containers import IMAGE, container_config, containers, engine
 
 
@@ -24,7 +26,9 @@ async def test_limits_apply_keys_stay_off_the_command_line_and_ending_removes_it
     assert container["HostConfig"]["Memory"] == 256 * 2**20
     assert container["HostConfig"]["NanoCpus"] == 500_000_000
     assert "a-fake-key" not in " ".join(container["Config"]["CreateCommand"])
+    await eventually(lambda: "sleep" in [p.name() for p in process.family(take_census())])
     await process.end()
+    assert await process.wait() == -9
     assert not containers()
 
     with pytest.raises(Refusal, match=r"has no `absent-agent`.*`image=`.*`sandbox`"):
