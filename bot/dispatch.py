@@ -142,7 +142,7 @@ class Dispatcher:
             return
         try:
             require_role(person, Role.MEMBER)
-            await self._check_channel(message.place)
+            await check_channel(self._app, message.place)
         except Refusal as refusal:
             # In a thread that has no replies yet, Slack does not show a private one.
             answer = call.whisper if here or not message.place.thread else call.say
@@ -176,29 +176,30 @@ class Dispatcher:
         else:
             await start_task(call)
 
-    async def _check_channel(self, place: Place) -> None:
-        platform = self._app.directory.platforms.get(place.platform)
-        if not platform or place.channel_key in self._app.config.access.shared_channels:
-            return
-        give_up_at = time.monotonic() + 60
-        while True:
-            try:
-                channel = await platform.fetch_channel(place.channel)
-                break
-            except (SlowDown, Unavailable) as error:
-                if time.monotonic() > give_up_at:
-                    raise Refusal(
-                        "Who can read this channel could not be checked, so nothing was done.",
-                        fix="Send that again.",
-                    ) from error
-                await asyncio.sleep(error.seconds if isinstance(error, SlowDown) else 0.5)
-            except DeliveryError:
-                return  # The bot is not in it, so it can only answer privately.
-        if channel.outsiders:
-            raise Refusal(
-                "This channel has members from outside the organisation.",
-                fix=f"An admin can add `{place.channel_key}` to `access.shared_channels`.",
-            )
+
+async def check_channel(app: App, place: Place) -> None:
+    platform = app.directory.platforms.get(place.platform)
+    if not platform or place.channel_key in app.config.access.shared_channels:
+        return
+    give_up_at = time.monotonic() + 60
+    while True:
+        try:
+            channel = await platform.fetch_channel(place.channel)
+            break
+        except (SlowDown, Unavailable) as error:
+            if time.monotonic() > give_up_at:
+                raise Refusal(
+                    "Who can read this channel could not be checked, so nothing was done.",
+                    fix="Send that again.",
+                ) from error
+            await asyncio.sleep(error.seconds if isinstance(error, SlowDown) else 0.5)
+        except DeliveryError:
+            return  # The bot is not in it, so it can only answer privately.
+    if channel.outsiders:
+        raise Refusal(
+            "This channel has members from outside the organisation.",
+            fix=f"An admin can add `{place.channel_key}` to `access.shared_channels`.",
+        )
 
 
 def _look_around(db: Db, person: Person, place: Place) -> Conversation | None:

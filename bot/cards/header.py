@@ -46,6 +46,7 @@ def _facts(conversation: Conversation) -> dict[str, str]:
         "Status": conversation.activity or STATUS_LABELS[conversation.status],
         "Owner": conversation.owner_name,
         "Agent": " · ".join(filter(None, [conversation.agent, conversation.model])),
+        "Name": conversation.extras.get("agent_name", ""),
         "Mode": conversation.choices.get("mode", ""),
         "Repository": "/".join(filter(None, [conversation.repo, conversation.project]))
         + where.get(conversation.worktree, ""),

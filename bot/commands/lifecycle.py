@@ -7,7 +7,7 @@ from bot.calls import Call, Press
 from bot.feature import Command, Feature, Handler
 from core.access.people import Person
 from core.config import Config
-from core.conversations.pins import set_pinned
+from core.conversations.pins import can_be_warmed, set_pinned
 from core.conversations.records import Conversation
 from core.conversations.stopping import stop_conversation
 from core.conversations.turns import running_turn
@@ -17,14 +17,10 @@ from core.delivery.notices import note_card, tell_conversation
 from core.store import Db
 
 
-def _can_be_warmed(conversation: Conversation) -> bool:
-    return bool(conversation.session_id) and conversation.worktree in ("ready", "off")
-
-
 def _after_toggling(app: App, conversation: Conversation) -> str:
     """Given the conversation as it was before."""
     pinned = not conversation.extras.get("pinned")
-    if pinned and _can_be_warmed(conversation) and not app.engine.live_agent(conversation.id):
+    if pinned and can_be_warmed(conversation) and not app.engine.live_agent(conversation.id):
         app.engine.warm(conversation.id)
     if pinned:
         return f"`{conversation.id}` is pinned: its agent is kept running, after restarts too."
@@ -50,7 +46,7 @@ async def press_restart(press: Press) -> Reply:
     text = f"{press.person.name} restarted the agent."
     await app.store.run(tell_conversation, conversation.id, note_card(text))
     await app.engine.release(conversation.id)
-    if _can_be_warmed(conversation):
+    if can_be_warmed(conversation):
         app.engine.warm(conversation.id)
     return None
 

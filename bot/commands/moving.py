@@ -39,10 +39,10 @@ async def continue_here(call: Call) -> None:
     if not place.thread and not call.message.direct:
         opener = note_card(f"{call.person.name} continues `{conversation.id}` here.")
         place = await app.open_thread(place, opener)
-    await call.incoming.commit(_take_up, conversation, place, call.person)
+    await call.incoming.commit(take_up, conversation, place, call.person)
 
 
-def _take_up(db: Db, conversation: Conversation, place: Place, person: Person) -> None:
+def take_up(db: Db, conversation: Conversation, place: Place, person: Person) -> None:
     if len(threads_of(db, conversation.id)) >= _MOST_THREADS:
         raise Refusal(
             f"That conversation is in {_MOST_THREADS} threads, which is the limit.",

@@ -11,6 +11,7 @@ from core.agents.shelf import Install
 from core.agents.states import State
 from core.agents.traffic import NOT_SIGNED_IN
 from core.conversations.engine import Engine
+from core.conversations.spares import SPARE_WANTED
 from core.conversations.trials import try_agent
 from core.delivery.showings import CONVERSATION_CHANGED, CardKey, Priority, redraw
 from core.errors import Refusal, as_refusal
@@ -130,6 +131,7 @@ class Fleet:
             keeps = seat.agent and not seat.agent.session.link.shared and not seat.is_spare
             if own_processes_too or not keeps:
                 self._engine.replace_agent(conversation_id)
+        self._tasks.spawn(self._store.run(Db.signal, SPARE_WANTED))
 
     async def _begin(
         self,

@@ -17,9 +17,9 @@ async def fetch_files_to_copy(services: Services, source: Conversation) -> dict[
         return {"head": head, "tree": await take_snapshot(checkout)}
 
 
-def record_fork(db: Db, fork_id: str, source: Conversation, files: dict[str, str] | None) -> None:
+def record_fork(db: Db, fork_id: str, source: Conversation, files: dict[str, str]) -> None:
     turn = last_turn(db, source.id)
-    fork = {"of": source.id, "turn": turn.id if turn else 0}
+    fork = {"of": source.id, "turn": turn.id if turn and turn.state == "ended" else 0}
     patch_conversation(db, fork_id, "extras", fork=fork, fork_files=files)
     if recap := recap_of(db, source.id):
         add_memo(db, fork_id, f"{_LEAD}\n{recap}")
@@ -48,7 +48,7 @@ def session_to_fork(db: Db, conversation: Conversation) -> str | None:
     source, turn = find_conversation(db, fork["of"]), last_turn(db, fork["of"])
     sql = "SELECT 1 FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
     untold = not conversation.session_id and db.value(sql, conversation.id, _LEAD)
-    unchanged = turn and (turn.id, turn.state) == (fork["turn"], "ended")
+    unchanged = turn and turn.id == fork["turn"]
     usable = untold and unchanged and source and source.agent == conversation.agent
     return source.session_id if source and usable else None
 

@@ -2,6 +2,8 @@
 
 import io
 import json
+import shlex
+import subprocess
 import zipfile
 
 import psutil
@@ -102,7 +104,7 @@ async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
 
 
 @everywhere
-async def test_exports_hold_the_history_and_no_secret(platform, daemon):
+async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
     token, key = "ghp_" + "a1B2" * 9, "a-key-of-no-known-shape"
     own = {"env": {"MODEL_API_KEY": key}, "meta": {"auth": {"token": "meta-held-secret"}}}
     await daemon.start(agents={"scripted": own})
@@ -134,3 +136,62 @@ async def test_exports_hold_the_history_and_no_secret(platform, daemon):
     tokens = [value for name, value in chat.items() if name.endswith("token")]
     for secret in (token[:9], token[9:], key, "meta-held-secret", *tokens):
         assert secret not in "".join(files.values()) + transcript.decode()
+
+    await mina.reply(thread, "[[say Up again.]]")
+    await thread.wait_for("Up again.")
+    await mina.reply(thread, "!sh echo st''arted; sleep 600")
+    await thread.wait_for("600\nstarted")
+    listed = json.loads((await daemon.cli("ps", "--json"))[1])
+    assert [each["kind"] for each in listed] == ["agent", "shell"]
+    assert listed[0]["conversations"] == [conversation_id] and listed[0]["memory_mb"] > 1
+    await mina.reply(thread, "!ps")
+    card = await mina.private.wait_for("sleep 600", "Stop")
+    await mina.click(card, "Stop", row="Shell")
+    await mina.click(card, "Stop", row="Agent")
+    await thread.wait_for("Its process was ended")
+    await eventually(lambda: not any(psutil.pid_exists(each["pid"]) for each in listed))
+
+
+async def test_no_process_is_left_and_no_stranger_is_touched(platform, daemon):
+    """The launcher's child does the work, and leaves a child of its own in another session."""
+    launcher = ["sh", "-c", f"{shlex.join(SCRIPTED_AGENT)}; exit"]
+    daemon.env["THREADHAND_SLACK__BOT_TOKEN"] = token = platform.config()["slack"]["bot_token"]
+    daemon.env |= {"A_COPY": token, "WANTED": "yes"}
+    await daemon.start(agents={"scripted": {"command": launcher, "pass_env": ["*"]}})
+    mina = platform.person("mina")
+    thread = await mina.mention("[[unasked env > env.txt]]")
+    await thread.wait_for("Completed")
+    worktree = await daemon.worktree_of(thread)
+    given = (worktree / "env.txt").read_text()
+    assert "WANTED=yes" in given and token not in given
+
+    async def family(number):
+        stray = f"setsid sh -c 'echo $$ > {number}.pid; exec sleep 600' > /dev/null 2>&1 &"
+        await mina.reply(thread, f"[[unasked {stray}]] [[say Round {number}.]]")
+        file = worktree / f"{number}.pid"
+        pid = await eventually(lambda: file.exists() and file.read_text())
+        await thread.wait_for("Done", count=number + 1)
+        members = [psutil.Process(int(pid)), *daemon.agent_processes()]
+        assert len(members) >= 3
+        return members
+
+    async def gone(members):
+        await eventually(lambda: not any(map(is_alive, members)))
+
+    members = await family(1)
+    await mina.click(await thread.wait_for("Repository"), "End the agent")
+    await gone(members)
+
+    members = await family(2)
+    await daemon.kill()
+    # Ids cannot be reused at will, so this one has all else of an agent: its command and folder.
+    with subprocess.Popen(
+        launcher, cwd=worktree, stdin=subprocess.PIPE, start_new_session=True
+    ) as stranger:
+        assert is_alive(members[0])
+        await daemon.start()
+        await gone(members)
+        members = await family(3)
+        await daemon.stop()
+        await gone(members)
+        assert stranger.poll() is None

@@ -31,3 +31,15 @@ CREATE INDEX errands_by_chain ON errands (chain);
 CREATE INDEX errands_by_sender ON errands (sender);
 CREATE INDEX errands_by_turn ON errands (turn_id);
 CREATE INDEX errands_open ON errands (id) WHERE NOT answered;
+
+-- Sessions of an agent's own that `!resume` has offered. A button cannot hold their ids.
+CREATE TABLE saved_sessions (
+    id INTEGER PRIMARY KEY,
+    agent TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    project TEXT,
+    title TEXT NOT NULL,
+    updated TEXT NOT NULL,
+    UNIQUE (agent, session_id)
+);

@@ -1,0 +1,72 @@
+"""`!fork`."""
+
+import time
+from functools import partial
+
+from bot.app import App
+from bot.calls import Call
+from bot.feature import Command, Feature
+from bot.starting import open_place
+from bot.teams import check_room_beside
+from core.conversations.creating import Blueprint, create_conversation, title_from
+from core.conversations.folders import prepare_folder
+from core.conversations.forking import copy_forked_files, fetch_files_to_copy, record_fork
+from core.conversations.turns import Prompt, queue_turn
+from core.delivery.cards import Button, Card, Text
+from core.delivery.notices import note_card, tell_conversation
+from core.errors import Refusal
+from core.processes.choosing import choose_isolation
+from core.store import Db
+
+
+async def fork(call: Call) -> None:
+    """Branch this conversation into a new thread, with its history and a copy of its files."""
+    app, person, services = call.app, call.person, call.app.engine.services
+    app.catalog.get(call.conversation.agent)
+    await check_room_beside(app, call.place)
+    source = await prepare_folder(services, call.conversation.id)
+    if not source.git_dir:
+        raise Refusal(
+            f"`{source.repo}` is not a git repository, so a fork could have no files of its own.",
+            fix=f"Start a task with `in={source.id}` to put another agent in this folder.",
+        )
+    isolation, image = await choose_isolation(app.config, source.isolation, source.image)
+    # A wider mode was one admin's choice for one conversation.
+    choices = {k: v for k, v in source.choices.items() if k != "mode" or v == "plan"}
+    plan = Blueprint(
+        *(source.repo, source.agent, isolation),
+        project=source.project,
+        image=image,
+        base=source.base,
+        choices=choices,
+    )
+    files = await fetch_files_to_copy(services, source)
+    title = title_from(call.text or f"Fork of {source.title}")
+    place = await open_place(app, person, call.place, title)
+    link = app.directory.link_to(place)
+
+    def create(db: Db) -> str:
+        now = time.time()
+        fork_id = create_conversation(db, app.config, plan, person, place, title, now)
+        record_fork(db, fork_id, source, files)
+        told = Text(f"{person.name} forked this as `{fork_id}`.")
+        buttons = (Button("Open the fork", url=link),) if link else ()
+        tell_conversation(db, source.id, Card(blocks=(told,), buttons=buttons))
+        origin = f"A fork of `{source.id}`, with its history, commits and uncommitted files."
+        tell_conversation(db, fork_id, note_card(origin))
+        if call.text:
+            prompt = Prompt(person.id, person.name, call.text, extras={"context": {}})
+            queue_turn(db, fork_id, prompt, now)
+        return fork_id
+
+    fork_id = await call.incoming.commit(create)
+    if not call.text:
+        app.engine.warm(fork_id)
+
+
+async def start(app: App) -> None:
+    # First, since `setup` should see the files that the fork will have.
+    app.hooks.furnish.insert(0, partial(copy_forked_files, app.engine.services))
+
+
+FEATURE = Feature("Agents", commands=(Command("fork", fork, "[TASK]"),), start=start)

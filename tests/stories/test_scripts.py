@@ -1,0 +1,44 @@
+"""`threadhand task`, from a script."""
+
+import asyncio
+import json
+
+from tests.support.chat import eventually
+
+
+async def test_a_script_starts_continues_and_waits(platform, daemon):
+    code, output = await daemon.cli("task", "anything")
+    assert code == 1 and "threadhand run" in output
+    await daemon.start(limits={"waiting_seconds": 0.1})
+    channel, ada = platform.channel("general"), platform.person("ada")
+
+    task = "\ufeffname=from-cron Tidy up\r\n[[run touch tidy.txt]]".encode()
+    waiting = asyncio.create_task(
+        daemon.cli("task", "-", "--channel", channel, "--wait", "--json", stdin=task)
+    )
+    (thread,) = await eventually(platform.threads)
+    card = await thread.wait_for("touch tidy.txt", "Allow once")
+    await eventually(lambda: daemon.query("SELECT 1 FROM turns WHERE outcome = 'waiting'"))
+    await ada.click(card, "Allow once")
+    code, output = await waiting
+    result = json.loads(output[output.index("{") :])
+    assert (code, result["branch"], result["files"]) == (0, "from-cron", ["tidy.txt"])
+
+    code, output = await daemon.cli("task", "--to", result["id"], "--wait", "[[say Second.]]")
+    assert code == 0 and output.endswith("Second.\n")
+    await thread.wait_for("Second.")
+    code, output = await daemon.cli("task", "--to", result["id"], "--wait", "[[error -32000]]")
+    assert code == 1 and "is not signed in" in output
+    assert "is not signed in" in (await daemon.cli("agents"))[1]
+
+    platform.channel("partners")
+    platform.named("partners").shared = True
+    for args, why in (
+        (("--channel", platform.channel("partners")), "outside the organisation"),
+        (("--channel", "general"), "slack:C123"),
+        (("--repo", "nope"), "`shop`"),
+        (("--to", "nope"), "no conversation `nope`"),
+    ):
+        code, output = await daemon.cli("task", "Hello", *args)
+        assert code == 1 and why in output
+    assert len(daemon.query("SELECT id FROM conversations")) == 1
