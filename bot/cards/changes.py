@@ -12,6 +12,8 @@ from core.worktrees.git import printable
 
 MARKDOWN = (".md", ".markdown")
 _LISTED = 20
+_LONGEST_INLINE = 100_000
+"""Even the console, which shows any length, offers a longer text as a download."""
 
 
 def diff_card(label: str, diff: Diff, buttons: tuple[Button, ...]) -> Card:
@@ -25,7 +27,9 @@ def diff_card(label: str, diff: Diff, buttons: tuple[Button, ...]) -> Card:
     if more := len(diff.files[_LISTED:]):
         lines.append(f"and {more:,} more")
     blocks: list[Block] = [Text("\n".join(lines))]
-    if diff.patch:
+    if len(diff.patch) > _LONGEST_INLINE:
+        blocks.append(File("changes.patch", diff.patch))
+    elif diff.patch:
         blocks.append(Code(diff.patch.decode(errors="replace"), "diff", "changes.patch"))
     if diff.is_cut:
         left_out = count(sum(file.hunks is None for file in diff.files), "file")
@@ -45,13 +49,15 @@ def folder_card(name: str, entries: Sequence[Entry], changed: set[str]) -> Card:
     if not lines:
         return Card(name, (Text("This folder is empty."),))
     legend = (Note("* has uncommitted changes"),) if changed else ()
-    return Card(name, (Code("\n".join(lines), overflow_name="files.txt"), *legend))
+    if len(text := "\n".join(lines)) > _LONGEST_INLINE:
+        return Card(name, (File("files.txt", text.encode()), *legend))
+    return Card(name, (Code(text, overflow_name="files.txt"), *legend))
 
 
 def file_card(path: str, data: bytes) -> Card:
     shown = PurePosixPath(printable(path))
     block: Block
-    if (text := _as_text(data)) is None:
+    if len(data) > _LONGEST_INLINE or (text := _as_text(data)) is None:
         mime = mimetypes.guess_type(shown.name)[0] or "application/octet-stream"
         block = File(shown.name, data, mime)
     elif not text.strip():

@@ -28,7 +28,18 @@ _SPAN_WORDS: dict[str, Span] = {
     **dict.fromkeys(("turn", "this turn", "last turn", "last"), "turn"),
     **dict.fromkeys(("uncommitted", "uncommited", "head"), "uncommitted"),
 }
-_KEY_FILES = (".env", ".env.*", "*.env", "*.pem", "*.key", "id_*", ".npmrc", ".netrc", ".pypirc")
+_KEY_FILES = (
+    ".env",
+    ".env.*",
+    "*.env",
+    "*.pem",
+    "*.key",
+    "id_*sa",
+    "id_ed25519",
+    ".npmrc",
+    ".netrc",
+    ".pypirc",
+)
 _LOGGED = 200
 
 

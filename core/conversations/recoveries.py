@@ -115,6 +115,11 @@ def _mark_restored(db: Db, conversation_id: str, news: str, columns: Mapping[str
     db.update("conversations", conversation_id, **columns)
     update_conversation(db, conversation_id, worktree="ready", activity="")
     if news:
+        db.change(
+            "UPDATE recoveries SET folder = ''"
+            " WHERE folder = (SELECT folder FROM conversations WHERE id = ?)",
+            conversation_id,
+        )
         tell_conversation(db, conversation_id, note_card(news))
         memo = f"[Your worktree was released, which deleted its ignored files. {news}]"
         add_memo(db, conversation_id, memo)

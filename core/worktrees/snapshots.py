@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import stat
+import time
 import weakref
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -20,6 +21,7 @@ from core.processes.view import common_dir
 from core.worktrees.git import Checkout, GitError, printable
 from core.worktrees.quirks import Quirk, find_quirks
 
+Found = dict[str, os.stat_result]
 LARGEST_NEW_FILE = 100 * 2**20
 """A larger file that git does not track is left out."""
 _IGNORED_BUT_TRACKED = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
@@ -86,55 +88,71 @@ async def scan(checkout: Checkout, also: Collection[str] = ()) -> Snapshot:
 async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snapshot:
     try:
         stamp = _stamp(index.with_name("index"), common_dir(index.parent) / "info" / "exclude")
-        last_stamp, last = await asyncio.to_thread(_resume, index)
+        last = await asyncio.to_thread(_resume, index)
     except OSError as error:
         raise GitError(f"The git data of `{checkout.folder}` is missing.") from error
-    snapshot = await _catch_up(checkout, index, also, last, stamp, last_stamp)
+    lately = time.time_ns() - 2 * 10**9
+    present, gone = await _differences(checkout, last, stamp, also)
+    if last.snapshot.tree and not present and not gone and last.stamp == stamp:
+        return last.snapshot
+
+    async def record() -> str:
+        await _update_index(checkout, own_index(checkout) | _NO_CRLF_ERRORS, present, gone)
+        return await checkout.git("write-tree", env=own_index(checkout))
+
+    # If this is cut off, the next scan knows that the index has moved on from the noted tree.
+    _Notes("", Snapshot("", last.snapshot.quirks), dict.fromkeys(present, 0)).write(index)
+    modes = {path: facts.st_mode for path, facts in present.items()}
+    tree, quirks = await asyncio.gather(record(), find_quirks(checkout, modes))
+    kept = {p: q for p, q in last.snapshot.quirks.items() if p not in present and p not in gone}
+    snapshot = Snapshot(tree, dict(sorted((kept | quirks).items())))
+    times = last.recent | {path: facts.st_ctime_ns for path, facts in present.items()}
+    recent = {path: at for path, at in times.items() if at > lately and path not in gone}
+    _Notes("" if also else stamp, snapshot, recent).write(index)
+
     marks = (checkout.folder / ".gitmodules", index.parent / "info" / "sparse-checkout")
-    if last.tree and last_stamp != stamp and any(map(os.path.lexists, marks)):
+    if last.snapshot.tree and last.stamp != stamp and any(map(os.path.lexists, marks)):
         # Only the real index knows a submodule or a file that is not checked out.
         index.unlink(missing_ok=True)
         return await _scan(checkout, index, also)
     return snapshot
 
 
-async def _catch_up(
-    checkout: Checkout,
-    index: Path,
-    also: Collection[str],
-    last: Snapshot,
-    stamp: str,
-    last_stamp: str,
-) -> Snapshot:
-    env, notes = own_index(checkout), index.with_suffix(".json")
+async def _differences(
+    checkout: Checkout, last: "_Notes", stamp: str, also: Collection[str]
+) -> tuple[Found, set[str]]:
+    env, folder = own_index(checkout), checkout.folder
     present, gone = await _look(checkout, env)
-    if last_stamp != stamp or any(path.endswith(".gitignore") for path in (*present, *gone)):
-        ours, tracked = map(
-            set,
-            await asyncio.gather(
-                checkout.fields(*_IGNORED_BUT_TRACKED, env=env),
-                checkout.fields(*_IGNORED_BUT_TRACKED),
-            ),
+    if last.recent:
+        again = await asyncio.to_thread(_recordable, folder, last.recent)
+        present |= {p: facts for p, facts in again.items() if facts.st_ctime_ns != last.recent[p]}
+    if last.stamp != stamp or any(path.endswith(".gitignore") for path in (*present, *gone)):
+        ours, tracked = await asyncio.gather(
+            checkout.fields(*_IGNORED_BUT_TRACKED, env=env), checkout.fields(*_IGNORED_BUT_TRACKED)
         )
-        present |= await asyncio.to_thread(_modes, checkout.folder, tracked - ours)
-        gone |= ours - tracked
-    present |= await asyncio.to_thread(_modes, checkout.folder, also) if also else {}
+        present |= await asyncio.to_thread(_recordable, folder, {*tracked} - {*ours})
+        gone |= {*ours} - {*tracked}
+    present |= await asyncio.to_thread(_recordable, folder, also) if also else {}
     gone -= set(also)
-    present = {path: mode for path, mode in present.items() if path not in gone}
-    if last.tree and not present and not gone and last_stamp == stamp:
-        return last
+    return {path: facts for path, facts in present.items() if path not in gone}, gone
 
-    async def record() -> str:
-        await _update_index(checkout, env | _NO_CRLF_ERRORS, present, gone)
-        return await checkout.git("write-tree", env=env)
 
-    # If this is cut off, the next scan knows that the index has moved on from the noted tree.
-    _note(notes, "", Snapshot("", last.quirks))
-    tree, quirks = await asyncio.gather(record(), find_quirks(checkout, present))
-    kept = {path: q for path, q in last.quirks.items() if path not in present and path not in gone}
-    snapshot = Snapshot(tree, dict(sorted((kept | quirks).items())))
-    _note(notes, "" if also else stamp, snapshot)
-    return snapshot
+@dataclass(frozen=True)
+class _Notes:
+    """What goes with the second index."""
+
+    stamp: str
+    """Of the real index and the repository's own ignore rules."""
+    snapshot: Snapshot
+    recent: dict[str, int]
+    """When files that had only just changed did so: git tells times apart only by the second."""
+
+    def write(self, index: Path) -> None:
+        # Renaming over a file makes ext4 write it out first, which takes milliseconds.
+        notes, draft = index.with_suffix(".json"), index.with_suffix(".new")
+        draft.write_text(json.dumps([self.stamp, self.snapshot.encode(), self.recent]))
+        notes.unlink(missing_ok=True)
+        draft.rename(notes)
 
 
 def _stamp(*paths: Path) -> str:
@@ -142,32 +160,25 @@ def _stamp(*paths: Path) -> str:
     return str([(each.st_ino, each.st_mtime_ns) for each in found])
 
 
-def _resume(index: Path) -> tuple[str, Snapshot]:
-    """The last snapshot, and the stamp that the real index had then."""
-    real, notes, draft = index.with_name("index"), *map(index.with_suffix, (".json", ".lock"))
+def _resume(index: Path) -> _Notes:
+    real, draft = index.with_name("index"), index.with_suffix(".lock")
     draft.unlink(missing_ok=True)
-    stamp, _, noted = (notes.read_text() if notes.exists() else "").partition("\n")
-    last = Snapshot.decode(noted) if noted else Snapshot("")
-    if index.exists():
-        return stamp, last
-    _note(notes, "", Snapshot("", last.quirks))
-    if real.exists():
-        # Its time goes with it: git doubts the files that were written in that same second.
-        shutil.copy2(real, draft)
-        draft.rename(index)
-    return "", Snapshot("", last.quirks)
+    last = _Notes("", Snapshot(""), {})
+    with suppress(FileNotFoundError, ValueError):
+        stamp, snapshot, recent = json.loads(index.with_suffix(".json").read_text())
+        last = _Notes(stamp, Snapshot.decode(snapshot), recent)
+    if not index.exists():
+        last = _Notes("", Snapshot("", last.snapshot.quirks), {})
+        last.write(index)
+        if real.exists():
+            # Its time goes with it: git doubts the files that were written in that same second.
+            shutil.copy2(real, draft)
+            draft.rename(index)
+    return last
 
 
-def _note(notes: Path, stamp: str, snapshot: Snapshot) -> None:
-    # Renaming over a file makes ext4 write it out first, which takes milliseconds.
-    draft = notes.with_suffix(".new")
-    draft.write_text(f"{stamp}\n{snapshot.encode()}")
-    notes.unlink(missing_ok=True)
-    draft.rename(notes)
-
-
-async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[dict[str, int], set[str]]:
-    """What differs from an index: the files that are there, with their modes, and those gone."""
+async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[Found, set[str]]:
+    """What differs from an index: the files that are there, and those gone."""
     known, new = await asyncio.gather(
         checkout.fields("diff-files", "-z", "--name-status", env=env),
         checkout.fields("ls-files", "-z", "--others", "--exclude-standard", env=env),
@@ -182,7 +193,7 @@ async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[dict[str, i
     }
     tracked = set(await checkout.fields("ls-files", "-z")) if doubtful else set()
     present = {
-        path.removesuffix("/"): facts.st_mode
+        path.removesuffix("/"): facts
         for path, facts in found.items()
         if path not in doubtful or path.removesuffix("/") in tracked
     }
@@ -190,7 +201,7 @@ async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[dict[str, i
     return present, set(known[1::2]) - present.keys() - unreadable
 
 
-def _recordable(folder: Path, paths: Iterable[str]) -> dict[str, os.stat_result]:
+def _recordable(folder: Path, paths: Iterable[str]) -> Found:
     """Files that can be read, links and repositories."""
     found = {}
     for path in paths:
@@ -200,10 +211,6 @@ def _recordable(folder: Path, paths: Iterable[str]) -> dict[str, os.stat_result]
             if readable or stat.S_ISLNK(facts.st_mode) or os.path.lexists(f"{full}/.git"):
                 found[path] = facts
     return found
-
-
-def _modes(folder: Path, paths: Iterable[str]) -> dict[str, int]:
-    return {path: facts.st_mode for path, facts in _recordable(folder, paths).items()}
 
 
 async def _update_index(

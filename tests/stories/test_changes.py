@@ -107,12 +107,18 @@ async def test_look_undo_release_restore_and_delete(platform, daemon):
 
 async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     add_remote(daemon.repo)
-    await daemon.start()
+    guard = {"action": "deny", "path": ["private/**"]}
+    await daemon.start(repos={"shop": {"rules": [guard]}})
     mina, ada = platform.person("mina"), platform.person("ada")
     edit = "[[unasked date +%N >> README.md]]"
     first = await mina.mention(f"Secret plan {edit}")
     await first.wait_for("1 file changed")
     first_id, folder = await daemon.id_of(first), await daemon.worktree_of(first)
+    (folder / "private").mkdir()
+    for name, reason in {".env": "may hold keys", "private/pay": "guards private/pay"}.items():
+        (folder / name).write_text("1")
+        await mina.reply(first, f"!show {name}")
+        await first.wait_for(reason)
     guest = await mina.mention(f"in={first_id} {edit}")
     await guest.wait_for("1 file changed")
     await mina.reply(guest, "!release")
@@ -135,9 +141,14 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     await daemon.start()
     assert "is merged, and was deleted" in (await second.wait_for("after 14 idle days")).text
     assert folder.exists() and (daemon.repo / "README.md").exists()
+    rivals = await mina.mention("agent=scripted:2 [[unasked date +%N > both.txt]]")
+    await eventually(
+        lambda: len(daemon.query("SELECT 1 FROM touched WHERE path = 'both.txt'")) == 2
+    )
     await mina.reply(first, "!release")
     await mina.click(await first.wait_for("README.md", "Release"), "Release")
     await first.wait_for("released by mina")
+    assert not await rivals.find("same files")
 
     await daemon.stop()
     daemon.query("UPDATE recoveries SET released_at = released_at - 31 * 86400")

@@ -1,4 +1,5 @@
--- What a released worktree held. It outlives its conversation; `ref` is NULL once it has expired.
+-- What a released worktree held. It outlives its conversation; `ref` is NULL once it has expired,
+-- and `folder` is empty once the worktree has been restored.
 CREATE TABLE recoveries (
     id INTEGER PRIMARY KEY,
     folder TEXT NOT NULL,

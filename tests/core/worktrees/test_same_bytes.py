@@ -116,6 +116,7 @@ async def check(root, before, during):
 @given(steps, steps)
 @example([("write", "d/e.txt", b"e\r\n", 0o600), ("stage",)], [("link", "d", "../../outside")])
 @example([("write", "run.bat", b"lf\n", 0o755)], [("write", "run.bat/out.log", b"x", 0o644)])
+@example([("write", "a", b"", 0o644)], [("write", "a", b"", 0o600)])
 def test_the_same_bytes_come_back(before, during):
     with tempfile.TemporaryDirectory() as root:
         asyncio.run(check(Path(root), before, during))
