@@ -44,7 +44,7 @@ async def seconds_for(awaitable):
     return time.monotonic() - began
 
 
-async def shown_at(platform, thread, text, since, patience=120):
+async def shown_at(platform, thread, text, since, patience=30):
     """When the stand-in first held this text after `since`; for the console, when a page did."""
     if platform.name == "web":
         while not await thread.find(text):

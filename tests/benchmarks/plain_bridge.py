@@ -19,6 +19,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 CONFIG = tomllib.loads(Path(sys.argv[-1]).read_text())
 SLACK, AGENT = CONFIG["slack"], CONFIG["agents"]["scripted"]
+NO_UNFURLING = {"unfurl_links": False, "unfurl_media": False}
 threads, clicks, background = {}, {}, set()
 
 
@@ -30,7 +31,8 @@ def spawn(work):
 
 class Thread:
     def __init__(self, client, channel, ts):
-        self.client, self.where = client, {"channel": channel, "thread_ts": ts}
+        self.client = client
+        self.where = {"channel": channel, "thread_ts": ts} | NO_UNFURLING
         self.calls, self.text, self.drawing = {}, "", None
 
     async def open(self):
