@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache, partial
 from pathlib import Path
 from posixpath import basename
 from typing import Literal
@@ -57,7 +58,8 @@ def judge(
 
 class _Case:
     def __init__(self, action: ToolAction, root: Path) -> None:
-        self.action, self.root = action, root
+        self.action = action
+        self._target = cache(partial(Target.of, root))
         self.script = parse_script(action.command) if action.command else Script()
         self.folders = [Path(action.cwd)]
         """Everywhere that a part may run, since a `cd` may fail or be in a subshell."""
@@ -69,7 +71,7 @@ class _Case:
                     self.script.plain = False
 
     def targets(self, *paths: Word) -> list[Target]:
-        return [Target.of(self.root, cwd, p) for p in set(paths) if p for cwd in self.folders]
+        return [self._target(cwd, path) for path in set(paths) if path for cwd in self.folders]
 
     def restricted_by(self, rule: Rule) -> Match:
         action, script = self.action, self.script

@@ -15,6 +15,7 @@ Word = str | None
 """None where only the running shell knows it: a variable, a glob, a substitution."""
 
 MOST_CHARS = 20_000
+MOST_WORDS = 500
 _MOST_DEPTH = 4
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
 WRAPPERS = {
@@ -24,13 +25,15 @@ WRAPPERS = {
 """Programs that run a command given among their arguments."""
 _PLAIN_NODES = {
     *("program", "list", "pipeline", "subshell", "compound_statement", "redirected_statement"),
-    *("negated_command", "command", "command_name", "file_redirect", "file_descriptor", "comment"),
+    *("command", "command_name", "file_redirect", "file_descriptor", "comment"),
     *("word", "number", "string", "string_content", "raw_string", "concatenation"),
 }
 _LITERAL = re.compile(
-    r"""(?!~)(?:'[^']*+'|"(?:[^"\\$`]|\\["\\])*+"|\\[^\n]|[^\s'"\\$`*?\[{<>()|;&])++"""
+    r"""(?!~|\w+=.*~)(?:'[^']*+'|"(?:[^"\\$`]|\\["\\])*+"|\\[^\n]|[^\s'"\\$`*?\[{<>()|;&])++"""
 )
 _BETWEEN_WORDS = re.compile(rb"[ \t](?:[ \t]|\\\n)*+")
+_STRAY_BACKSLASH = re.compile(rb"(?<![ \t])\\|\\(?!\n)")
+"""Between tokens, the grammar skips an escaped blank. To a shell it is part of a word."""
 _ODD_SPACE = re.compile(r"[^\S \t\n]|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\u2060]")
 
 
@@ -44,6 +47,7 @@ class Script:
     """Only fixed words, joined by `;`, `&&`, `|` and the like."""
     readable: bool = True
     """False when it may run a program that `commands` does not name."""
+    words: int = 0
 
 
 @cache
@@ -69,19 +73,29 @@ def _read(script: Script, text: Word, depth: int) -> None:
     root = _parser().parse(source).root_node
     # The grammar takes more characters for blanks than a shell does.
     script.readable &= not root.has_error and not _ODD_SPACE.search(text)
-    waiting = [root]
+    waiting, read_to = [root], 0
     while waiting:
         node = waiting.pop()
-        waiting += reversed(node.named_children)
-        script.plain &= node.type in _PLAIN_NODES
+        waiting += reversed(node.children)
+        if not node.children:
+            script.readable &= not _STRAY_BACKSLASH.search(source[read_to : node.start_byte])
+            read_to = node.end_byte
+        script.plain &= not node.is_named or node.type in _PLAIN_NODES
+        script.words += node.type in ("word", "number", "string", "raw_string")
+        if script.words > MOST_WORDS:
+            script.readable = False
+            return
         if node.type == "command":
             _read_command(script, node, source, depth)
         elif node.type == "file_redirect":
             _read_redirect(script, node, source)
+        elif node.type == "file_descriptor":
+            script.readable &= _text(node, source).isdigit()
         elif node.type == "heredoc_redirect":
             # The grammar does not look for backticks in a here-document.
             quoted = re.match(rb"<<-?\s*['\"]", _text(node, source))
             script.readable &= bool(quoted) or b"`" not in _text(node, source)
+    script.readable &= not _STRAY_BACKSLASH.search(source[read_to:])
 
 
 def _read_command(script: Script, node: "Node", source: bytes, depth: int) -> None:
@@ -92,7 +106,7 @@ def _read_command(script: Script, node: "Node", source: bytes, depth: int) -> No
         script.readable &= joined or bool(_BETWEEN_WORDS.fullmatch(gap))
         script.readable &= not _text(right, source).startswith(b"\n")
     named = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-    words = [_word(each, source) for each in named]
+    words = [_word(each, source) for each in named[:MOST_WORDS]]
     script.plain &= None not in words
     if not words or words[0] is None:
         script.readable = False
@@ -103,6 +117,7 @@ def _read_command(script: Script, node: "Node", source: bytes, depth: int) -> No
     for at, word in enumerate(words if program in WRAPPERS else words[:1]):
         if word and basename(word) in _SHELLS:
             _read_shell(script, words[at + 1 :], depth)
+            break
     if not (words[0] in _SHELLS and len(words) == 3 and words[1] in ("-c", "-lc")):
         script.commands.append(words)
 

@@ -122,6 +122,10 @@ PIECES += [";", "&&", "|", "(", ")", "{ ", ";}", "$", "$(", "`", ">/dev/null", "
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map(lambda parts: "aa " + "".join(parts)))
 @example("aa \n\\bb 1")
 @example("aa '1'#;bb")
+@example("aa bb=~")
+@example("aa;-2>&1")
+@example("aa \\ #;bb")
+@example("aa\\\n#;bb")
 @example("aa >/dev/null#;bb")
 def test_bash_runs_only_the_commands_that_the_parser_names(root, command):
     script = parse_script(command)
