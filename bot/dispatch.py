@@ -96,10 +96,14 @@ class Dispatcher:
             require_role(person, Role.MEMBER)
             card = note_card("Give the bot a task to start a conversation. `!help` says more.")
             card = await self._app.home(person) if self._app.home else card
-            above = [block for notice in self._app.home_notices for block in await notice(person)]
+            above = (await self.home_notice(person)).blocks
             return self._app.mask(replace(card, blocks=(*above, *card.blocks)))
         except Exception as error:
             return refusal_card(as_refusal(error))
+
+    async def home_notice(self, person: Person) -> Card:
+        blocks = [block for notice in self._app.home_notices for block in await notice(person)]
+        return self._app.mask(Card(blocks=tuple(blocks)))
 
     async def click(self, click: Click) -> Reply:
         pressing = self._app.tasks.spawn(self._press(click))

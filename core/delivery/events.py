@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from core.access.people import Account
+from core.access.people import Account, Person
 from core.delivery.cards import Action, Card
 from core.delivery.forms import Form, FormErrors, Values
 from core.delivery.places import Place
@@ -111,6 +111,9 @@ class Receiver(Protocol):
 
     async def home(self, account: Account) -> Card:
         """The person's home page."""
+
+    async def home_notice(self, person: Person) -> Card:
+        """What goes above the board, for an adapter that lays out its own. Usually empty."""
 
     async def gap(self, platform: str) -> Gap | None:
         """Ask on every new connection, before receiving from it. None on the very first."""

@@ -7,11 +7,12 @@ import asyncio
 import itertools
 import random
 import shutil
-import statistics
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+
+import psutil
 
 from bot.control import ask_daemon
 from core.board.indexing import catch_up
@@ -63,14 +64,20 @@ def install(template, daemon, channels):
     daemon.env["PATH"] = f"{slow.parent}:{daemon.env['PATH']}"
 
 
-async def measure(label, ask, pause=0.0):
+def cpu_seconds(daemon):
+    return sum(psutil.Process(daemon.process.pid).cpu_times()[:2])
+
+
+async def measure(daemon, label, ask, pause=0.0, searches=SEARCHES):
     """The first round, which asks the platform who reads what, is left out."""
-    for what, words in {"page": "", **{f"search, {k}": v for k, v in SEARCHES.items()}}.items():
-        times = []
-        for _ in range(ROUNDS + 1):
+    for what, words in {"page": "", **{f"search, {k}": v for k, v in searches.items()}}.items():
+        await ask(words)
+        times, before = [], cpu_seconds(daemon)
+        for _ in range(ROUNDS):
             await asyncio.sleep(pause)
             times.append(await seconds_for(ask(words)))
-        report_median(f"{label}: {what}", times[1:])
+        report_median(f"{label}: {what}", times)
+        report("  the daemon's CPU time, mean", (cpu_seconds(daemon) - before) / ROUNDS * 1e3, "ms")
 
 
 async def until(changed):
@@ -82,27 +89,24 @@ def choose_all_time(daemon, person):
     daemon.query("REPLACE INTO settings VALUES (?, 'board', '{\"span\": \"all\"}')", person.key)
 
 
-async def starts(daemon):
-    times = []
+async def measure_starts(daemon, label):
+    times, cpu = [], []
     for _ in range(6):
         await daemon.stop()
         times.append(await seconds_for(daemon.start()))
-    return times[1:]
+        cpu.append(cpu_seconds(daemon))
+    report_median(label, times[1:])
+    report_median("  the daemon's CPU time", cpu[1:])
 
 
 async def in_the_console(template):
     async with rig("web") as (platform, daemon):
         daemon.config["limits"]["spares"] = 0
-        empty = await starts(daemon)
+        await measure_starts(daemon, "Start with an empty store")
         await daemon.stop()
         shutil.rmtree(daemon.data_dir)
         install(template, daemon, [])
-        full = await starts(daemon)
-        report_median("Start with an empty store", empty)
-        report_median("Start with the full store", full)
-        report(
-            "  the difference", (statistics.median(full) / statistics.median(empty) - 1) * 100, "%"
-        )
+        await measure_starts(daemon, "Start with the full store")
         choose_all_time(daemon, platform.person("mina"))
         client = await platform.person("mina").client()
 
@@ -113,8 +117,8 @@ async def in_the_console(template):
             asked = {"choices": {"span": "all"}, "search": words, "limit": 50}
             return asyncio.to_thread(ask_daemon, daemon.data_dir, "board", **asked)
 
-        await measure("Console", load)
-        await measure("Control socket", ask)
+        await measure(daemon, "Console", load)
+        await measure(daemon, "Control socket", ask)
         runs = [await seconds_for(daemon.cli("board", "--all")) for _ in range(ROUNDS)]
         report_median("`threadhand board`, the whole process", runs)
 
@@ -137,15 +141,14 @@ async def in_chat(name, template):
             await mina.mention(f"!board {words}")
             await until(lambda: shown() > before)
 
-        async def open_home():
+        async def open_home(_):
             before = platform.space.homes.get(mina.id)
             await mina.open_home()
             await until(lambda: platform.space.homes.get(mina.id) is not before)
 
         if name == "slack":
-            times = [await seconds_for(open_home()) for _ in range(ROUNDS + 1)]
-            report_median("Slack's Home tab: page", times[1:])
-        await measure(f"!board on {name}", ask, pause=1.1)
+            await measure(daemon, "Slack's Home tab", open_home, searches={})
+        await measure(daemon, f"!board on {name}", ask, pause=0.5)
 
 
 async def main():

@@ -60,7 +60,8 @@ async def _board(request: web.Request) -> dict[str, Any]:
 
     fixed = {"options": OPTIONS, "page_rows": PAGE_ROWS, "search_chars": SEARCH_CHARS}
     tools = {"make": controls, "act": act, "repos": list(site.config.repos)}
-    return await site.store.run(read) | fixed | tools
+    notice = await site.receiver.home_notice(person)
+    return await site.store.run(read) | fixed | tools | {"notice": notice}
 
 
 @routes.get("/c/{conversation}/board-menu")

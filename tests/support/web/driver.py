@@ -22,7 +22,7 @@ ACCOUNTS = {name: Account("slack", f"U{name.upper()}", name) for name in PEOPLE}
 
 
 async def read_card(client, html, thread):
-    (card,) = parse(html).with_class("card")
+    card = parse(html).with_class("card")[0]
     seen = Seen(card.attrs.get("id", secrets.token_hex(4)), card.text, raw=(thread, card))
     for element in card.walk():
         if "download" in element.attrs:
@@ -145,7 +145,7 @@ class Person(chat.Person):
         raise NotImplementedError("A message sent in the console cannot be deleted.")
 
     async def home(self):
-        """The card on this person's home page."""
+        """The first card on this person's home page."""
         client = await self.client()
         return await read_card(client, await (await client.get("/parts/home")).text(), "")
 

@@ -87,6 +87,9 @@ class Rig:
     async def receive(self, message):
         self.messages.append(message)
 
+    async def home_notice(self, person):
+        return Card()
+
     async def click(self, click):
         self.clicks.append(click)
         return self.replies.pop(0) if self.replies else None
