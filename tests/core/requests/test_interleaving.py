@@ -1,11 +1,8 @@
 """Requests, clicks, stops, releases and restarts in any order, against a ledger kept apart."""
 
+import random
 from collections import Counter
 from pathlib import Path
-
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from core.conversations.answered import is_yielding, take_responses
 from core.conversations.stopping import (
@@ -18,12 +15,12 @@ from core.errors import Refusal
 from tests.support.desk import ACCOUNTS, Desk
 
 ALLOWING = {"1": True, "conversation": True, "2": False, "note": False}
-COMMANDS = st.sampled_from(["make", "make", "touch x", "deploy", "ls", "rm x"])
+COMMANDS = ["make", "make", "touch x", "touch y", "deploy", "deploy", "ls", "rm x"]
 
 
-class Requests(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
+class Machine:
+    def __init__(self, chance):
+        self.pick = chance.choice
         self.desk = Desk(Path(__file__).parent)
         self.db, self.id = self.desk.db, self.desk.id
         self.calls = set()
@@ -34,26 +31,19 @@ class Requests(RuleBasedStateMachine):
         """Answers that were accepted, and that the agent is still owed."""
         self.credit = Counter()
         """Runs that the agent has been promised in a prompt."""
-        self.standing = set()
+        self.standing, self.rejected = set(), set()
 
     @property
     def turn(self):
         return running_turn(self.db, self.id)
 
-    @initialize(command=COMMANDS)
-    def begin(self, command):
-        self.speak("OWNER")
-        self.ask(command)
+    def speak(self):
+        self.desk.prompt(self.pick(["OWNER", "APPROVER", "MEMBER"]))
+        self.start_a_turn()
 
-    @rule(name=st.sampled_from(["OWNER", "APPROVER", "MEMBER"]))
-    def speak(self, name):
-        self.desk.prompt(name)
-        if not self.turn:
-            self.start_a_turn()
-
-    @precondition(lambda self: not self.turn)
-    @rule()
     def start_a_turn(self):
+        if self.turn:
+            return
         turn = self.desk.next_turn()
         assert not (turn and self.open), "A turn started past an open request."
         if not self.open:
@@ -64,17 +54,11 @@ class Requests(RuleBasedStateMachine):
                 assert f"permission for: {self.asked[request_id][0]}" in turn.text
             self.credit.update(self.asked[request_id][0] for request_id in owed)
             self.unheard.clear()
-            for request_id in owed[:1]:
-                self.retry(self.asked[request_id][0])
+            for command in (self.asked[request_id][0] for request_id in owed):
+                assert self.ask(command) == "p" or command in self.rejected | {"deploy"}
 
-    def retry(self, command):
-        """What was allowed late runs with no second card, unless it was also rejected."""
-        refused = self.db.value("SELECT 1 FROM requests WHERE answer ->> 'agrees' = 0")
-        assert self.ask(command) == "p" or refused or command == "deploy"
-
-    @rule(command=COMMANDS)
-    def agent_asks(self, command):
-        self.ask(command)
+    def agent_asks(self):
+        self.ask(self.pick(COMMANDS))
 
     def ask(self, command):
         if not (turn := self.turn):
@@ -93,15 +77,11 @@ class Requests(RuleBasedStateMachine):
             assert command == "ls" or command in self.standing, "Nobody allowed that."
         return option
 
-    @precondition(lambda self: self.asked)
-    @rule(
-        data=st.data(),
-        name=st.sampled_from(ACCOUNTS),
-        choice=st.sampled_from([*ALLOWING, "0"]),
-        at_once=st.booleans(),
-    )
-    def click(self, data, name, choice, at_once):
-        request_id = data.draw(st.sampled_from(sorted(self.asked, reverse=True)))
+    def click(self):
+        if not self.asked:
+            return
+        name, choice = self.pick(ACCOUNTS), self.pick([*ALLOWING, "1", "1", "1", "0"])
+        request_id = self.pick([*sorted(self.open) * 3, self.pick(list(self.asked))])
         command, asker = self.asked[request_id]
         allowed = name in ("OWNER", "APPROVER", "ADMIN") and choice in ALLOWING
         if command == "deploy" and ALLOWING.get(choice):
@@ -114,11 +94,11 @@ class Requests(RuleBasedStateMachine):
         assert allowed and request_id in self.open
         self.open.remove(request_id)
         self.unheard[request_id] = ALLOWING[choice]
+        self.rejected |= set() if ALLOWING[choice] else {command}
         self.standing |= {command} if choice == "conversation" else set()
-        if at_once:
+        if self.pick([True, False]):
             self.pass_answers_on()
 
-    @rule()
     def pass_answers_on(self):
         responses = take_responses(self.db, dict.fromkeys(self.calls, "approval"), self.desk.now)
         assert responses.keys() == self.calls - self.open
@@ -127,28 +107,25 @@ class Requests(RuleBasedStateMachine):
             assert response["outcome"].get("optionId") == expected
         self.calls -= responses.keys()
 
-    @rule()
     def stop(self):
         stop_conversation(self.db, self.id, "Someone", self.desk.now)
         for ledger in (self.open, self.unheard, self.credit):
             ledger.clear()
 
-    @precondition(lambda self: self.turn)
-    @rule()
     def finish_or_release(self):
-        turn, self.calls = self.turn, set()
+        if not (turn := self.turn):
+            return
+        self.calls = set()
         waits = is_waiting_on_people(self.db, self.id) or is_yielding(turn)
         outcome = "stopped" if turn.state == "stopping" else "waiting" if waits else "done"
         end_turn(self.db, turn, Ending(outcome), self.desk.now)
         if outcome != "waiting":
             self.credit.clear()
 
-    @rule()
     def restart(self):
         self.calls = set()
         end_interrupted_turns(self.db, self.desk.now)
 
-    @invariant()
     def the_store_agrees_with_the_ledger(self):
         def in_state(state):
             return {row[0] for row in self.db.all("SELECT id FROM requests WHERE state = ?", state)}
@@ -157,5 +134,19 @@ class Requests(RuleBasedStateMachine):
         assert (self.desk.conversation.status == "approval") == bool(self.open)
 
 
-TestRequests = Requests.TestCase
-TestRequests.settings = settings(max_examples=120, stateful_step_count=40)
+def test_no_action_runs_unallowed_and_no_answer_is_lost_or_used_twice():
+    steps = {
+        Machine.speak: 2,
+        Machine.start_a_turn: 4,
+        Machine.agent_asks: 6,
+        Machine.click: 10,
+        Machine.pass_answers_on: 2,
+        Machine.finish_or_release: 2,
+        Machine.restart: 2,
+        Machine.stop: 0.5,
+    }
+    for seed in range(80):
+        machine = Machine(chance := random.Random(seed))
+        for step in chance.choices(list(steps), list(steps.values()), k=120):
+            step(machine)
+            machine.the_store_agrees_with_the_ledger()
