@@ -1,6 +1,7 @@
 """Joining isolation to conversations: the check at start-up, their commits and their HOMEs."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from bot.app import App
@@ -13,6 +14,7 @@ from core.processes.choosing import default_image
 from core.processes.homes import private_home, remove_home, remove_homes
 from core.processes.launch import Workspace
 from core.store import Db
+from core.worktrees.git import GitError
 from core.worktrees.handover import Handover
 
 _SWEEP_SECONDS = 3600
@@ -57,8 +59,9 @@ async def _strays(app: App, conversation: Conversation) -> list[str]:
 async def _catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:
     """A person may have used git in the folder since the last turn."""
     if (handover := _handover(app, conversation)) and handover.is_due():
-        async with git_access(app.engine.services, conversation):
-            pass
+        with suppress(GitError):  # The turn may be what mends it.
+            async with git_access(app.engine.services, conversation):
+                pass
     return True
 
 

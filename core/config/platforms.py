@@ -41,8 +41,14 @@ class WebConfig(Section):
     """0 takes any free port. Left out, a free one is taken when 8377 is in use."""
     public_url: Url | None = None
     """The address people open, when a proxy stands in front."""
-    metrics_token: SecretStr | None = Field(default=None, min_length=16)
+    metrics_token: SecretStr | None = None
     """Turns `/metrics` on. A scraper sends it as a bearer token, and it opens nothing else."""
+
+    @model_validator(mode="after")
+    def _hard_to_guess(self) -> Self:
+        if self.metrics_token and len(self.metrics_token) < 16:
+            raise ValueError("metrics_token is easy to guess. Use 16 characters or more")
+        return self
 
 
 class AccessConfig(Section):

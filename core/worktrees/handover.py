@@ -93,16 +93,14 @@ class Handover:
         async with self._lock:
             if not (agreed := self._private.read_agreed()):
                 return ""
-            if after_writing:
-                await self._private.give_refs()
             try:
-                return await self._settle(agreed, after_writing) if self.is_due() else ""
-            except Unreadable as error:
-                await self._reset()
-                return (
-                    f"The agent's latest commits could not be taken from its isolation: {error}."
-                    " Its files are intact, and count as uncommitted."
-                )
+                return await self._settle_or_reset(agreed, after_writing)
+            except (OSError, RecursionError) as error:
+                raise GitError(
+                    "The agent's own git folder cannot be written.",
+                    fix="Check the disk, and have the agent undo any change to its permissions.",
+                    output=str(error),
+                ) from error
 
     async def fetch_strays(self) -> list[str]:
         """The tips of all that the agent has committed, also beside the conversation's branch."""
@@ -114,6 +112,18 @@ class Handover:
             except Unreadable:
                 return []
             return (await self._checkout.git("rev-parse", f"{offer.commit}^@")).split()
+
+    async def _settle_or_reset(self, agreed: Agreed, after_writing: bool) -> str:
+        if after_writing:
+            await self._private.give_refs()
+        try:
+            return await self._settle(agreed, after_writing) if self.is_due() else ""
+        except Unreadable as error:
+            await self._reset()
+            return (
+                f"The agent's latest commits could not be taken from its isolation: {error}."
+                " Its files are intact, and count as uncommitted."
+            )
 
     async def _settle(self, agreed: Agreed, after_writing: bool) -> str:
         private, news = self._private, ""
@@ -143,7 +153,7 @@ class Handover:
                 )
         await asyncio.to_thread(private.give_index)
         if real_moved:
-            private.give_head(branch, commit)
+            await asyncio.to_thread(private.give_head, branch, commit)
             await private.give_refs()
         real_stamp = real_stamp if branch == agreed.branch else private.real_stamp(branch)
         private.save_agreed(Agreed(branch, commit, real_stamp, private.private_stamp(branch)))
@@ -158,7 +168,7 @@ class Handover:
             private.give_refs(),
             asyncio.to_thread(private.give_index),
         )
-        private.give_head(branch, commit)
+        await asyncio.to_thread(private.give_head, branch, commit)
         stamps = private.real_stamp(branch), private.private_stamp(branch)
         private.save_agreed(Agreed(branch, commit, *stamps))
 

@@ -92,11 +92,14 @@ async def test_what_an_agent_can_reach(platform, daemon, level):
         "another conversation": "planted" in seen_by_other,
     }
     assert outcomes == dict.fromkeys(outcomes, level == "host")
-    assert "committed" in said, said
+    assert "committed" in said
     branch = f"agent/{await daemon.id_of(thread)}"
     assert git(daemon.repo, "log", "-1", "--format=%s by %an", branch) == "Add work by Test"
     assert git(worktree, "status", "--porcelain") == "?? probe.sh"
     assert (worktree / "work.txt").stat().st_uid == worktree.stat().st_uid
+
+    git(worktree, "commit", "--allow-empty", "-m", "By a person")
+    assert "By a person" in await shell(mina, thread, "git log -1")
 
     stray = f"1000.{uuid.uuid4().int % 10**9}"
     leave_stray = f"setsid sleep {stray} >/dev/null 2>&1 &"
