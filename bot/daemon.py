@@ -2,7 +2,9 @@
 
 import asyncio
 import fcntl
+import gc
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
@@ -34,6 +36,8 @@ from core.store import Db, Store
 
 async def run_daemon(config: Config) -> None:
     """Until SIGINT or SIGTERM."""
+    # The store's thread needs the GIL back after every row, and waits this long for it.
+    sys.setswitchinterval(0.001)
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -52,6 +56,8 @@ async def run_daemon(config: Config) -> None:
         await _start(app, stack)
         await _announce(app)
         await load_protocol()
+        gc.freeze()
+        gc.enable()
         await stopping
 
 

@@ -1,6 +1,7 @@
 """`threadhand run`."""
 
 import asyncio
+import gc
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from bot.cli._shared import config_option
 @config_option
 def command(config_path: Path | None) -> None:
     """Run the daemon. With no config, serve the console for this repository."""
+    gc.disable()  # Imports leave no garbage. The daemon turns it on again when it has started.
     from bot.daemon import run_daemon
     from bot.logs import start_logging
     from core.config.loading import load_config

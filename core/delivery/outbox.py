@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 UNDELIVERED = "undelivered"
 """Signalled with a `Showing` that its place would not take."""
 _LONGEST_BACKOFF = 30.0
+_SETTLING_SECONDS = 0.15
 
 
 @dataclass(eq=False)
@@ -99,6 +100,8 @@ class Outbox:
     async def _run(self, job: _Job) -> None:
         backoff = 0.25
         try:
+            if job.showing.is_drawn and job.priority > Priority.ANSWER:
+                await self._let_news_settle(job)
             while True:
                 showing = job.showing
                 try:
@@ -121,6 +124,11 @@ class Outbox:
                 del self._jobs[job.showing.place]
             job.in_place.set()
             job.done.set()
+
+    async def _let_news_settle(self, job: _Job) -> None:
+        """A small change waits a moment: more often follow it, and what matters goes first."""
+        job.in_place.set()
+        await wait_for_event(job.hurried, _SETTLING_SECONDS)
 
     async def _bring_up_to_date(self, job: _Job) -> None:
         """Send until the messages match some state at least as new as the present one."""

@@ -44,11 +44,13 @@ class Showing:
     place: Place
     priority: Priority
     version: int
+    is_drawn: bool = False
+    """Whether some earlier version has been."""
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
         key, place = CardKey(*row["key"].split(":", 1)), Place.parse(row["place"])
-        return cls(row["id"], key, place, Priority(row["priority"]), row["version"])
+        return cls(row["id"], key, place, Priority(row["priority"]), row["version"], row["drawn"] > 0)
 
 
 def show(
