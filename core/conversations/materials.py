@@ -12,7 +12,7 @@ from core.conversations.memos import quoted
 from core.delivery.events import Attachment, Quote
 from core.delivery.plain import fenced
 from core.errors import Refusal
-from core.worktrees.inside import add_inside
+from core.worktrees.confined import add_inside
 
 INLINE_BYTES = 100_000
 """A longer text is only pointed to, and quoted material is cut to this."""

@@ -15,7 +15,7 @@ from core.conversations.materials import (
 )
 from core.errors import Refusal
 from core.processes.launch import Workspace
-from core.worktrees.inside import read_inside, real_path_inside
+from core.worktrees.confined import read_inside, real_path_inside
 
 MOST_PATHS = 50
 _PATH = re.compile(

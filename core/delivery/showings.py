@@ -50,7 +50,9 @@ class Showing:
     @classmethod
     def from_row(cls, row: Row) -> Self:
         key, place = CardKey(*row["key"].split(":", 1)), Place.parse(row["place"])
-        return cls(row["id"], key, place, Priority(row["priority"]), row["version"], row["drawn"] > 0)
+        return cls(
+            row["id"], key, place, Priority(row["priority"]), row["version"], row["drawn"] > 0
+        )
 
 
 def show(

@@ -7,9 +7,8 @@ from pathlib import Path
 from unicodedata import normalize
 
 from core.errors import Refusal
-from core.worktrees.confined import open_file, open_folder
+from core.worktrees.confined import open_file, open_folder, real_path_inside
 from core.worktrees.git import printable
-from core.worktrees.inside import real_path_inside
 
 _QUOTES = "`'\"‘’“”"
 _LONGEST_PATH = 4096

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from core.errors import Refusal
+from core.worktrees.confined import add_inside, real_path_inside
 from core.worktrees.git import Checkout
-from core.worktrees.inside import add_inside, real_path_inside
 
 MOST_FILES = 10_000
 MOST_MB = 500

@@ -36,7 +36,7 @@ from core.processes.choosing import LEVELS
 from core.requests.actions import ToolAction
 from core.requests.rules import judge, rules_of
 from core.store import Db
-from core.worktrees.inside import read_inside, real_path_inside
+from core.worktrees.confined import read_inside, real_path_inside
 
 _LISTED = 50
 _MESSAGE_CHARS = 50_000
