@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from bot.commands.help import WELCOME
 from bot.surfaces import make_surfaces
-from core.access.people import Account
+from core.access.people import Account, Person
 from core.config import Config
 from core.delivery.cards import Card, Text
 from core.delivery.events import Click, Gap, Message, Reply, Revision
@@ -50,6 +50,9 @@ class _Listener:
 
     async def click(self, click: Click) -> Reply:
         return await self.home(click.author)
+
+    async def home_notice(self, person: Person) -> Card:
+        return Card()
 
     async def gap(self, platform: str) -> Gap | None:
         return None

@@ -72,7 +72,7 @@ class Watcher:
                 removed = sum(change.removed or 0 for change in changes)
                 await store.run(_record, conversation, branch, added, removed)
         except (Refusal, OSError) as error:
-            log.info("Could not look at %s: %s", conversation.folder, error)
+            log.debug("Could not look at %s: %s", conversation.folder, error)
 
 
 def _record(db: Db, conversation: Conversation, branch: str, added: int, removed: int) -> None:

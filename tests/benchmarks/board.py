@@ -22,6 +22,8 @@ from tests.benchmarks.harness import report, report_median, rig, seconds_for
 from tests.support.seeding import DAY, seed
 
 CONVERSATIONS, ENTRIES, ROUNDS = 10_000, 100, 7
+SETTLE_SECONDS = 5
+"""Once it has connected, the daemon imports the protocol's library."""
 SEARCHES = {"a rare word": "w19999x", "words in all": "w1x w2x", "a phrase": '"w1x w2x"'}
 
 
@@ -107,6 +109,7 @@ async def in_the_console(template):
         shutil.rmtree(daemon.data_dir)
         install(template, daemon, [])
         await measure_starts(daemon, "Start with the full store")
+        await asyncio.sleep(SETTLE_SECONDS)
         choose_all_time(daemon, platform.person("mina"))
         client = await platform.person("mina").client()
 
@@ -129,6 +132,7 @@ async def in_chat(name, template):
         install(template, daemon, channels)
         await daemon.start(limits={"spares": 0})
         mina = platform.person("mina")
+        await asyncio.sleep(SETTLE_SECONDS)
         choose_all_time(daemon, mina)
 
         def shown():

@@ -5,8 +5,12 @@ import re
 import shutil
 
 from tests.support.chat import eventually, everywhere, in_chat
+from tests.support.discord.driver import ChannelFeed
+from tests.support.discord.world import PRIVATE_THREAD
 from tests.support.repos import git
 from tests.support.seeding import DAY, seed, seed_daemon
+
+UNPLACED = "SELECT 1 FROM conversations WHERE known_audience IS NULL"
 
 
 class Boards:
@@ -125,6 +129,14 @@ async def test_nobody_sees_what_they_cannot_read_and_a_long_board_pages(platform
     secret = await mina.mention("Merger\n[[say Codename walrus.]] [[run touch x]]", "secret")
     await secret.wait_for("touch x", "Allow once")
     await (await noor.direct_message("Private notes\n[[say Noted.]]")).wait_for("Noted.")
+    if platform.name == "discord":
+        parent = platform.named("general")
+        hidden = platform.server.add_thread(parent, "Side", kind=PRIVATE_THREAD, members=[ada.id])
+        side = ChannelFeed(platform.server, hidden.id)
+        await ada.reply(side, "Merger terms\n[[say Agreed.]]", mention=True)
+        await side.wait_for("Agreed.")
+        await eventually(lambda: not daemon.query(UNPLACED))
+        assert "Merger terms" in (await boards.ask(ada)).text
 
     assert "Merger" in (await boards.until(mina, "walrus", "walrus")).text
     assert "Private" not in (await boards.ask(ada)).text

@@ -22,25 +22,26 @@ let wanted = Infinity;
 
 const menuIsOpen = () => board.querySelector(".menu:popover-open, [aria-busy='true'].more");
 const keyed = (within, key) => within.querySelector(`[data-key="${CSS.escape(key)}"]`);
-const shape = () => [...list.querySelectorAll(".ask")].map((ask) => ask.dataset.ask + "@" + ask.getBoundingClientRect().top).join();
+const rows = () => [...list.querySelectorAll(".row")];
 
-function showAll(fresh) {
-  const focused = board.contains(document.activeElement) && document.activeElement !== search;
-  const holder = focused && document.activeElement.closest("[data-key], .menu");
-  const key = holder && (holder.dataset.key ?? (holder.closest("[data-key]") ?? holder.previousElementSibling).dataset.key);
-  const at = [...list.querySelectorAll(".row")].indexOf(focused && document.activeElement.closest(".row"));
-  const before = shape();
-  morphChildren(board, fresh);
-  if (shape() !== before) movedAt = performance.now();
-  // Elements are reused for other rows, so the focus has to follow its own.
-  const same = key && keyed(board, key);
-  if (!focused || same?.contains?.(document.activeElement) && at === indexOfFocus()) return;
-  const rows = list.querySelectorAll(".row");
-  const heir = same || rows[Math.min(at, rows.length - 1)];
-  (heir?.querySelector(".row-title, button") ?? heir)?.focus({ preventScroll: true });
+function placesOfRequests() {
+  const asks = [...list.querySelectorAll(".ask")];
+  return asks.map((ask) => [ask.dataset.ask, ask.getBoundingClientRect().top]).join();
 }
 
-const indexOfFocus = () => [...list.querySelectorAll(".row")].indexOf(document.activeElement.closest(".row"));
+/** Elements are reused for other rows, so the focus has to follow its own row, or pass to its heir. */
+function showAll(fresh) {
+  const focused = document.activeElement;
+  const key = focused.closest("[data-key]")?.dataset.key;
+  const at = rows().indexOf(focused.closest(".row"));
+  const before = placesOfRequests();
+  morphChildren(board, fresh);
+  if (placesOfRequests() !== before) movedAt = performance.now();
+  const same = key && keyed(board, key);
+  if (!key || same?.contains(focused)) return;
+  const heir = same ?? rows()[at] ?? rows().at(-1);
+  (heir?.querySelector(".row-title, button") ?? heir)?.focus({ preventScroll: true });
+}
 
 /** Each row says what is true now, but keeps its place and its height. */
 function showInPlace(fresh) {
