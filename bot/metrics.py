@@ -1,5 +1,6 @@
 """Metrics for Prometheus. No label names a person, a title or a conversation."""
 
+import asyncio
 import time
 from collections import Counter as Tally
 from collections.abc import Mapping
@@ -35,6 +36,7 @@ class Metrics:
         self._conversations = gauge("conversations", "Conversations.", "status")
         self._processes = gauge("processes", "Processes that the bot has started.", "kind")
         self._undrawn = gauge("cards_waiting", "Cards waiting to be sent or edited.", "platform")
+        self._tasks = gauge("async_tasks", "Tasks on the daemon's event loop.")
         self._queued = gauge("queued_turns", "Messages waiting for their turn.")
         self._requests = gauge("open_requests", "Requests waiting for a person.")
         self._oldest = gauge("oldest_request_seconds", "How long the oldest request has waited.")
@@ -52,6 +54,7 @@ class Metrics:
             self._up.labels(name).set(platform.connected)
         kinds = Tally[str](each.launch.kind for each in app.engine.services.supervisor.running)
         _set_each(self._processes, dict.fromkeys(("agent", "shell", "install"), 0) | kinds)
+        self._tasks.set(len(asyncio.all_tasks()))
         await app.store.run(self._read_store, time.time())
         return generate_latest(self._registry)
 

@@ -12,6 +12,7 @@ import click
 from bot.cards.words import churn, duration
 from bot.cli._daemon import ask
 from bot.cli._shared import config_option, json_option
+from bot.cli._tables import printable
 
 _COLOURS = {
     "running": "blue",
@@ -65,15 +66,15 @@ def _show(board: dict[str, Any]) -> None:
     cells = {row["id"]: _cells(row, room) for row in rows}
     widths = [max(map(len, column)) for column in zip(*cells.values(), strict=True)]
     for name, grouped in groupby(rows, key=lambda row: row["group"]):
-        click.secho(f"\n{_printable(name)}", bold=True)
+        click.secho(f"\n{printable(name)}", bold=True)
         for row in grouped:
             line = [cell.ljust(width) for cell, width in zip(cells[row["id"]], widths, strict=True)]
             line[1] = click.style(line[1], fg=_COLOURS.get(row["status"]))
             click.echo(f"  {'  '.join(line)}".rstrip())
             if request := row["request"]:
-                click.echo(f"{'':10}Request {request['id']}: {_printable(request['title'])}")
+                click.echo(f"{'':10}Request {request['id']}: {printable(request['title'])}")
             if row["snippet"]:
-                click.secho(f"{'':10}{_printable(row['snippet'])}", dim=True)
+                click.secho(f"{'':10}{printable(row['snippet'])}", dim=True)
 
 
 def _cells(row: dict[str, Any], room: int) -> list[str]:
@@ -88,9 +89,4 @@ def _cells(row: dict[str, Any], room: int) -> list[str]:
         churn(row["added"], row["removed"]),
         ", ".join(filter(None, marks)),
     ]
-    return [_printable(cell) for cell in cells]
-
-
-def _printable(text: str) -> str:
-    """An agent's words must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return [printable(cell) for cell in cells]

@@ -86,7 +86,7 @@ class Sockets:
         await asyncio.to_thread(shutil.rmtree, self._root, ignore_errors=True)
 
     async def offer(self, conversation: Conversation, link: "Link") -> list[Json]:
-        """Listen for as long as this agent's process lives, and say how it can connect."""
+        """Listen for as long as the conversation has this agent, and say how it can connect."""
         folder = self._root / conversation.id
         await asyncio.to_thread(_furnish, folder)
         with short_path(folder / "socket") as path:
@@ -94,17 +94,18 @@ class Sockets:
         if earlier := self._listeners.get(conversation.id):
             earlier.close()
         self._listeners[conversation.id] = listener
-        self._app.tasks.spawn(self._close_after(link, conversation.id, listener))
+        departure = link.departures[conversation.id]
+        self._app.tasks.spawn(self._close_after(departure, conversation.id, listener))
         own = str(Path(sys.executable).resolve())
         python = "python3" if conversation.isolation == "container" else own
         args = ["-I", "-S", str(folder / "relay.py")]
         return [{"name": MCP_SERVER, "command": python, "args": args, "env": []}]
 
     async def _close_after(
-        self, link: "Link", conversation_id: str, listener: asyncio.Server
+        self, departure: asyncio.Event, conversation_id: str, listener: asyncio.Server
     ) -> None:
         with contextlib.closing(listener):
-            await link.process.wait()
+            await departure.wait()
         if self._listeners.get(conversation_id) is listener:
             del self._listeners[conversation_id]
 

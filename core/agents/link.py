@@ -58,6 +58,8 @@ class Link:
         self.retired = False
         """No further conversation may join it."""
         self.users = 1
+        self.departures: dict[str, asyncio.Event] = {}
+        """By the id of a conversation that uses it. Set when that one has left."""
         self._early: dict[str, dict[str, Update]] = {}
         self._opening = 0
         self._asks: dict[Ask, str] = {}

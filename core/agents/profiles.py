@@ -178,12 +178,39 @@ PROFILES = {
     "copilot": Profile(
         "Copilot", ("copilot", "--acp"), registry_id="github-copilot-cli", variables=("COPILOT_*",)
     ),
-    "cursor": Profile("Cursor", ("cursor-agent", "acp"), variables=("CURSOR_*",)),
+    "cursor": Profile(
+        "Cursor",
+        ("cursor-agent", "acp"),
+        "https://cursor.com/docs/cli/acp",
+        variables=("CURSOR_*",),
+    ),
     "goose": Profile("Goose", ("goose", "acp"), variables=("GOOSE_*",)),
     "qwen": Profile(
         "Qwen", ("qwen", "--acp"), registry_id="qwen-code", variables=("QWEN_*", "DASHSCOPE_*")
     ),
     "kimi": Profile("Kimi", ("kimi", "acp"), variables=("KIMI_*",)),
     "kiro": Profile("Kiro", ("kiro-cli", "acp"), variables=("KIRO_*",)),
-    "junie": Profile("Junie", ("junie", "--acp=true"), variables=("JUNIE_*",)),
+    "junie": Profile(
+        "Junie", ("junie", "--acp=true"), "https://junie.jetbrains.com", variables=("JUNIE_*",)
+    ),
+    "amp": Profile("Amp", ("amp-acp",), registry_id="amp-acp", variables=("AMP_*",)),
+    "auggie": Profile(
+        "Auggie", ("auggie", "--acp"), "https://www.augmentcode.com/", variables=("AUGMENT_*",)
+    ),
+    "cline": Profile("Cline", ("cline", "--acp"), "https://cline.bot/cli", variables=("CLINE_*",)),
+    "droid": Profile(
+        "Droid",
+        ("droid", "exec", "--output-format", "acp-daemon"),
+        "https://factory.ai/product/cli",
+        registry_id="factory-droid",
+        variables=("FACTORY_*", "DROID_*"),
+    ),
+    "kilo": Profile("Kilo", ("kilo", "acp"), "https://kilo.ai/", variables=("KILO_*",)),
+    "vibe": Profile(
+        "Mistral Vibe",
+        ("vibe-acp",),
+        "https://mistral.ai/products/vibe",
+        registry_id="mistral-vibe",
+        variables=("MISTRAL_*", "VIBE_*"),
+    ),
 }

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import sys
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
@@ -54,7 +55,7 @@ class _Listed(_Part):
     # Both fit a button's action, and are safe as parts of a folder's name.
     id: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,31}$")
     version: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,27}$")
-    name: str = Field(min_length=1, max_length=200)
+    name: str | None = Field(None, max_length=200)
     description: str | None = Field(None, max_length=20_000)
     website: str | None = Field(None, max_length=1000)
     repository: str | None = Field(None, max_length=1000)
@@ -122,12 +123,16 @@ def _read_entry(raw: object) -> Entry:
     sites = (each or "" for each in (listed.website, listed.repository))
     return Entry(
         listed.id.lower(),
-        " ".join(listed.name.split()),
+        _one_line(listed.name) or listed.id,
         listed.version,
-        listed.description or "",
+        _one_line(listed.description),
         next((site for site in sites if site.startswith("https://") and " " not in site), ""),
         {way: source for way, source in sources.items() if source},
     )
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join(_CONTROL.sub(" ", text or "").split())
 
 
 def _not_a_registry(why: str) -> Refusal:

@@ -26,6 +26,8 @@ class Session:
         self.offers: dict[str, Offer] = read_offers(opened)
         self.prompted = False
         """Until it is, whatever the agent says is a replay of its history."""
+        self.changed: dict[str, str] = {}
+        """What the agent itself set during its last turn, modes aside."""
         self.on_close = contextlib.ExitStack()
         self._closing = False
         self._resting = asyncio.Event()
@@ -104,13 +106,18 @@ class Session:
     def note(self, update: Update) -> None:
         """Keep up with changes that the agent makes by itself."""
         if update.kind == "config_option_update":
-            self.offers |= read_offers(update.body)
+            before, self.offers = self.offers, self.offers | read_offers(update.body)
+            self.changed |= {
+                name: self.offers[name].current
+                for name in before.keys() - {"mode", self.link.agent.profile.plan_option}
+                if self.offers[name].current != before[name].current
+            }
         elif update.kind == "current_mode_update" and "mode" in self.offers:
             self.offers["mode"] = replace(self.offers["mode"], current=update.body["currentModeId"])
 
     async def prompt(self, blocks: list[Json]) -> str:
         """Run a turn, and return why it stopped."""
-        self.prompted = True
+        self.prompted, self.changed = True, {}
         params = {"sessionId": self.id, "prompt": blocks}
         self._resting.clear()
         try:

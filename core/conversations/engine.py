@@ -14,7 +14,7 @@ from core.conversations.gates import read_settings_files
 from core.conversations.live import LiveAgent
 from core.conversations.pins import is_pinned, pinned_ids
 from core.conversations.playing import Play
-from core.conversations.records import update_conversation
+from core.conversations.records import patch_conversation, update_conversation
 from core.conversations.seat import Seat
 from core.conversations.services import Services
 from core.conversations.stopping import conversations_with_work, end_interrupted_turns
@@ -125,6 +125,10 @@ class Runner:
         self._services.pool.review()
         try:
             ending = await with_changes(self._services, turn, await play.run())
+            if seat.agent and turn.extras.get("agent_command") and ending.outcome == "done":
+                # As with `!/model`: a person's choice, which a reload would forget.
+                chosen = seat.agent.session.changed
+                await store.run(lambda db: patch_conversation(db, self._id, "choices", **chosen))
             await store.run(end_turn, turn, ending, time.time())
         finally:
             seat.working, seat.rested_at = False, time.monotonic()

@@ -66,6 +66,9 @@ async def _open_on(services: Services, conversation: Conversation, link: "Link")
     async with contextlib.AsyncExitStack() as on_failure:
         observing = on_failure.enter_context(contextlib.ExitStack())
         on_failure.push_async_callback(link.leave)
+        departure = link.departures[conversation.id] = asyncio.Event()
+        observing.callback(departure.set)
+        observing.callback(link.departures.pop, conversation.id, None)
         others = len(link.observers)
         for linked in services.hooks.linked:
             linked(conversation, link)

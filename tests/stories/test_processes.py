@@ -59,9 +59,13 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
 
     await eventually(lambda: not agents_of(daemon))
     assert len(list(daemon.home.glob(".scripted/*.closed"))) == 2
+    await mina.reply(first, "!/model [[pick model large]]")
+    await first.wait_for("Picked large.")
+    await eventually(lambda: not agents_of(daemon))
     await mina.reply(first, "[[recall]] [[settings]]")
     back = await first.wait_for("Settings")
     assert "Earlier: From mina:\nFirst" in back.text and '"mode": "plan"' in back.text
+    assert '"model": "large"' in back.text
 
     await mina.click(await first.wait_for("Repository"), "Pin")
     await mina.private.wait_for("is pinned")
@@ -100,7 +104,17 @@ async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
     for thread, word in ((resting, "Resting"), (working, "Working"), (leaving, "Leaving")):
         await mina.reply(thread, "[[recall]]")
         await thread.wait_for(f"Earlier: From mina:\n{word}")
-    assert len(agents_of(daemon)) == 1
+    (old,) = agents_of(daemon)
+
+    ada = platform.person("ada")
+    await ada.reply(resting, '!agents meta scripted {"tone": "dry"}')
+    await ada.click(await resting.wait_for("Waiting for Apply", "Apply"), "Apply")
+    await eventually(lambda: not is_alive(old))
+    # More than a session's inbox holds, which a reload replays before it answers.
+    (saved,) = [f for f in daemon.home.glob(".scripted/*.json") if "Resting" in f.read_text()]
+    saved.write_text(json.dumps(["An old prompt"] * 700))
+    await mina.reply(resting, "[[settings]]")
+    await resting.wait_for('"_meta": {"tone": "dry"}')
 
 
 @everywhere

@@ -215,6 +215,12 @@ class Session:
         fields = json.loads(update)
         self.update(fields.pop("sessionUpdate"), **fields)
 
+    def do_pick(self, argument):
+        """NAME VALUE: changes one of its options by itself."""
+        name, self.chosen[name] = argument.split()
+        self.update("config_option_update", **self.options())
+        self.do_say(f"Picked {self.chosen[name]}.")
+
     def do_recall(self, _):
         self.do_say("Earlier: " + " / ".join(self.history[:-1]))
 
