@@ -3,16 +3,18 @@
 Whoever can open it is the operator, so isolation hides it with the rest of the data folder.
 """
 
-import asyncio
 import json
 import socket
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from core.errors import Refusal, as_refusal
+
+if TYPE_CHECKING:
+    import asyncio
 
 _LINE_BYTES = 2**23
 
@@ -31,7 +33,9 @@ def short_path(path: Path) -> Iterator[str]:
 
 async def serve_control(
     data_dir: Path, answer: Callable[[str, dict[str, Any]], Awaitable[Any]]
-) -> asyncio.Server:
+) -> "asyncio.Server":
+    import asyncio  # It would be a fifth of the time that a CLI call takes.
+
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             request = json.loads(await reader.readline())

@@ -142,7 +142,9 @@ async def press_demo(press: Press) -> Reply:
     from bot.options import Task
     from bot.starting import start_conversation
 
-    app, task = press.app, Task("Show me how this works", {"agent": DEMO})
+    app = press.app
+    repo = DEMO if DEMO in app.config.repos else next(iter(app.config.repos))
+    task = Task("Show me how this works", {"agent": DEMO, "repo": repo, "project": "."})
     platform = app.directory.platforms.get(press.person.account.platform)
     place = Place(CONSOLE, "console")
     if platform and not app.console:

@@ -14,6 +14,7 @@ from core.errors import Refusal
 MOST_ENTRIES = 5000
 Way = Literal["binary", "npx", "uvx"]
 _MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f]")
 _Word = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=4000)]
 
 

@@ -12,6 +12,10 @@ from tests.support.chat import eventually, everywhere
 from tests.support.daemon import SCRIPTED_AGENT
 
 CLOSES = {"loadSession": True, "sessionCapabilities": {"close": {}}}
+COMMANDS = {
+    "sessionUpdate": "available_commands_update",
+    "availableCommands": [{"name": "model", "description": "Pick one"}],
+}
 SAY_PID = "[[unasked printf p%sd-$PPID- i]]"
 
 
@@ -42,7 +46,9 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
     daemon.script_agent(capabilities=CLOSES)
     await daemon.start(limits={"live_agents": 1, "idle_seconds": 0.3})
     mina = platform.person("mina")
-    first = await mina.mention(f"mode=plan First {SAY_PID} [[wait go]]")
+    first = await mina.mention(
+        f"mode=plan First [[update {json.dumps(COMMANDS)} ]] {SAY_PID} [[wait go]]"
+    )
     quiet = psutil.Process(await pid_said(first))
     second = await mina.mention("Second")
     await second.wait_for("number 1 in line")

@@ -21,7 +21,7 @@ from tests.support.registry import serve_registry, zipped
 
 OTTER = {
     "id": "otter",
-    "name": "Otter",
+    "name": "\x1b[32mSea\n otter\x1b[0m\0",
     "version": "1.10",
     "website": "javascript:alert(1)",
     "repository": "https://otter.example/",
@@ -46,7 +46,7 @@ def test_a_registry_as_editors_save_it(encoding):
     text = document(OTTER).replace("\n", "\r\n").replace('"1.10"', "1.10")
     (entry,) = parse_registry(text.encode(encoding)).entries
     assert (entry.version, entry.site) == ("1.10", "https://otter.example/")
-    assert list(entry.sources) == ["npx"]
+    assert (entry.label, list(entry.sources)) == ("Sea otter", ["npx"])
 
 
 @pytest.mark.parametrize(
