@@ -33,6 +33,8 @@ _SETTLING_SECONDS = 0.15
 class _Job:
     showing: Showing
     priority: Priority
+    marks: dict[Priority, int] = field(default_factory=dict)
+    """The newest version that was asked for with each priority."""
     claim: Claim | None = None
     simplify: bool = False
     growing: bool = False
@@ -85,6 +87,7 @@ class Outbox:
             job = self._jobs[showing.place][showing.id] = _Job(showing, showing.priority)
             self._tasks.spawn(self._run(job))
             return
+        job.marks[showing.priority] = max(showing.version, job.marks.get(showing.priority, 0))
         if showing.version > job.showing.version:
             job.showing = showing
         if showing.priority < Priority.PROGRESS:
@@ -157,14 +160,15 @@ class Outbox:
                     continue
                 await self._store.run(Db.signal, UNDELIVERED, showing)
                 break
-            if len(sends) == 1 and send.call in ("post", "upload") and not job.hurried.is_set():
-                break
-            if len(sends) == 1 and job.growing and not job.hurried.is_set():
+            if len(sends) == 1 and send.call != "find" and (job.growing or send.call != "edit"):
                 break
         await self._store.run(mark_drawn, showing)
-        if not job.hurried.is_set():
+        # Urgency ends with the version that had it, or a first post would make later edits urgent.
+        owed = (priority for priority, version in job.marks.items() if version > showing.version)
+        job.priority = min(owed, default=Priority.PROGRESS)
+        if job.priority is Priority.PROGRESS:
+            job.hurried.clear()
             job.in_place.set()
-            job.priority = Priority.PROGRESS if job.growing else job.showing.priority
             if job.growing:
                 await wait_for_event(job.hurried, self._surface.limits.progress_seconds)
 

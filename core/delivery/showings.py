@@ -1,7 +1,7 @@
 """Asking for cards to be shown. Call these in the transaction that changes what a card shows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from sqlite3 import Row
 from typing import Self
@@ -90,7 +90,7 @@ def redraw(db: Db, key: CardKey, priority: Priority = Priority.STATUS) -> None:
         *(priority, str(key)),
     )
     for row in rows:
-        db.signal(MARKED, Showing.from_row(row))
+        db.signal(MARKED, replace(Showing.from_row(row), priority=priority))
 
 
 def redraw_header(db: Db, conversation_id: str, priority: Priority = Priority.STATUS) -> None:

@@ -20,8 +20,9 @@ async def everyday(label, name="slack", *, files=5000, prepare=None, pause=2, bo
         daemon.script_agent(start_seconds=1)
         if prepare:
             prepare(platform, daemon)
-        for number in range(5 * (name != "web")):
-            platform.channel(f"room{number}")
+        rooms = ["general" if name == "web" else f"room{number}" for number in range(5)]
+        for room in set(rooms) - {"general"}:
+            platform.channel(room)
         began = time.monotonic()
         await daemon.start()
         report(f"{label}: start to connected", (time.monotonic() - began) * 1000, "ms")
@@ -39,7 +40,7 @@ async def everyday(label, name="slack", *, files=5000, prepare=None, pause=2, bo
             return thread
 
         for number in range(5):
-            mention = mina.mention("Say a word\n[[say alpha]]", f"room{number}")
+            mention = mina.mention("Say a word\n[[say alpha]]", rooms[number])
             thread = await step("mention to first text", mention, "alpha")
             await step("reply to text", mina.reply(thread, "[[say beta]]"), "beta", thread)
             asking = mina.reply(thread, "[[run echo gamma]] [[say delta]]")
@@ -66,6 +67,8 @@ async def main():
     ours = await everyday("Slack")
     report("First text, times sooner than the plain bridge", plain / ours)
     await everyday("Discord", "discord")
+    # Steps two seconds apart need more than the five posts in five seconds that a thread may have.
+    await everyday("Discord, steps 6 s apart", "discord", pause=6)
     await everyday("Console", "web")
     await everyday("Sandbox", prepare=sandboxed)
     await everyday("With a remote", prepare=lambda _, daemon: add_remote(daemon.repo))
