@@ -1,15 +1,20 @@
 """Conversations written straight into a store, for tests of lists."""
 
 import json
+import os
 import time
 
 from core.conversations.records import new_conversation_id
+from core.store.store import connect
 
 DAY = 86_400
 
 
 def seed(db, title, *, age=0.0, said=(), extras=None, **columns):
-    """A finished conversation of mina's in the console, unless `columns` say otherwise."""
+    """A finished conversation of mina's in the console, unless `columns` say otherwise.
+
+    It has no worktree, because a daemon removes idle ones. Give it only a folder of the test's.
+    """
     conversation_id, at = new_conversation_id(db), time.time() - age
     thread = f"web:console:{conversation_id}"
     row = {
@@ -21,8 +26,8 @@ def seed(db, title, *, age=0.0, said=(), extras=None, **columns):
         "agent": "scripted",
         "isolation": "host",
         "state": "completed",
-        "worktree": "ready",
-        "folder": "/",
+        "worktree": "off",
+        "folder": os.devnull,
         "port": 20_000,
         "created_at": at,
         "updated_at": at,
@@ -44,8 +49,6 @@ def seed(db, title, *, age=0.0, said=(), extras=None, **columns):
 
 def seed_daemon(daemon, work):
     """Run `work(db)` on the store of a daemon that is not running yet."""
-    from core.store.store import connect
-
     daemon.data_dir.mkdir(exist_ok=True)
     db = connect(daemon.data_dir / "threadhand.db")
     with db:
