@@ -6,6 +6,7 @@ from bot.cards.words import count
 from core.conversations.recoveries import KEPT_DAYS
 from core.conversations.releasing import Stakes
 from core.delivery.cards import Block, Button, Card, Code, Text, act
+from core.worktrees.git import printable
 
 _LISTED = 12
 
@@ -42,13 +43,16 @@ def _at_stake(stakes: Stakes) -> Iterator[Block]:
     if contents.adrift:
         where = "outside the repository's branches" if contents.on_branch else "on a detached HEAD"
         yield Text(f"{count(contents.adrift, 'commit')} {where}, kept on a new branch.")
-    yield from _listing("Ignored files, deleted for good:", contents.ignored, "ignored.txt")
+    aside = f"set aside for {KEPT_DAYS} days, then deleted"
+    yield from _listing(f"Ignored files, {aside}:", contents.ignored, "ignored.txt")
     yield from _listing(
-        "Nested repositories and very large files, deleted for good with all that is only there:",
+        f"Submodules, nested repositories and very large files, {aside}:",
         contents.unrecorded,
-        "not-kept.txt",
+        "outside-git.txt",
     )
-    if not (contents.uncommitted or contents.adrift or contents.ignored or contents.unrecorded):
+    yield from _listing("Caches, deleted now:", contents.caches, "caches.txt")
+    outside_git = (*contents.ignored, *contents.unrecorded, *contents.caches)
+    if not (contents.uncommitted or contents.adrift or outside_git):
         yield Text("The worktree is clean: nothing is at stake.")
     if stakes.merged:
         yield Text(f"`{branch}` has nothing that the remote lacks, so it is deleted.")
@@ -57,6 +61,7 @@ def _at_stake(stakes: Stakes) -> Iterator[Block]:
 
 
 def _listing(label: str, paths: Sequence[str], file_name: str) -> Iterator[Block]:
+    paths = [printable(path) for path in paths]
     if len(paths) > _LISTED:
         yield from (Text(label), Code("\n".join(paths), overflow_name=file_name))
     elif paths:

@@ -19,7 +19,7 @@ from core.conversations.releasing import (
     fetch_stakes,
     release_worktree,
 )
-from core.conversations.tidying import clear_interrupted_releases, tidy_up
+from core.conversations.tidying import settle_interrupted_releases, tidy_up
 from core.delivery.cards import Button, act
 from core.delivery.events import Replace, Reply
 from core.delivery.notices import note_card
@@ -74,7 +74,7 @@ def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Butt
 
 async def start(app: App) -> None:
     app.hooks.restore.append(partial(restore_worktree, app.engine.services))
-    await app.store.run(clear_interrupted_releases)
+    await settle_interrupted_releases(app.engine.services)
     app.tasks.spawn(_keep_tidy(app))
 
 

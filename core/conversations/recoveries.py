@@ -1,9 +1,11 @@
 """What released worktrees held: keeping it, bringing it back, and letting it expire."""
 
 import asyncio
+import secrets
+import time
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from core.config import Config
@@ -11,10 +13,12 @@ from core.conversations.memos import add_memo
 from core.conversations.records import Conversation, get_conversation, update_conversation
 from core.conversations.services import Services
 from core.delivery.notices import note_card, tell_conversation
+from core.errors import Refusal
 from core.store import Db, Store
 from core.worktrees.base import fetch_base
 from core.worktrees.git import Checkout
-from core.worktrees.release import put_back, remake_worktree
+from core.worktrees.release import Contents, put_back, remake_worktree, save_contents
+from core.worktrees.shelving import Shelf, delete_folder, shelve, unshelve
 from core.worktrees.snapshots import Snapshot
 
 KEPT_DAYS = 30
@@ -32,7 +36,13 @@ class Recovery:
     head: str
     files: str
     uncommitted: int
+    shelf_files: str
+    shelf_git_dir: str
     released_at: float
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(Path(self.shelf_files), Path(self.shelf_git_dir))
 
 
 def worktree_lock(folder: Path) -> asyncio.Lock:
@@ -65,6 +75,46 @@ def others_in_folder(db: Db, conversation: Conversation) -> list[Conversation]:
     return [Conversation.from_row(row) for row in rows]
 
 
+async def save_recovery(
+    services: Services, conversation: Conversation, contents: Contents, name: str
+) -> Recovery:
+    repo, ref = repo_of(services.config, conversation), f"refs/threadhand/recovery/{name}"
+    shelf = Shelf.beside(conversation.checkout, name)
+    await save_contents(repo, contents, ref)
+    saved = Recovery(
+        id=0,
+        folder=str(conversation.folder),
+        repo_path=str(repo.folder),
+        ref=ref,
+        on_branch=contents.on_branch,
+        head=contents.head,
+        files=contents.files.encode(),
+        uncommitted=len(contents.uncommitted),
+        shelf_files=str(shelf.files),
+        shelf_git_dir=str(shelf.git_dir),
+        released_at=time.time(),
+    )
+    await services.store.run(Db.insert, "recoveries", **asdict(saved) | {"id": None})
+    return saved
+
+
+async def settle_interrupted_release(services: Services, conversation: Conversation) -> None:
+    """One that had not yet moved the folder is called off. Any other is finished."""
+    saved = await services.store.run(last_recovery, conversation.folder)
+    if (conversation.folder / ".git").exists():
+        state, news = "ready", "The release was cut short, so the worktree is as it was."
+    else:
+        state, news = "released", "The worktree was released. A message restores it."
+        if saved:
+            await shelve(Checkout(Path(saved.repo_path)), conversation.checkout, saved.shelf)
+
+    def settle(db: Db) -> None:
+        update_conversation(db, conversation.id, worktree=state, activity="")
+        tell_conversation(db, conversation.id, note_card(news))
+
+    await services.store.run(settle)
+
+
 async def restore_worktree(services: Services, conversation: Conversation) -> None:
     """Git cannot be stopped halfway, so this outlives a Stop."""
     task = asyncio.create_task(_restore(services, conversation))
@@ -84,9 +134,22 @@ async def _restore(services: Services, conversation: Conversation) -> None:
             await store.run(_mark_restored, conversation.id, "", shared)
             return
         await store.run(update_conversation, conversation.id, activity="Restoring the worktree")
-        checkout, news = await _remake(services, conversation)
+        found = _clear_the_way(conversation.folder)
+        try:
+            checkout, news = await _remake(services, conversation)
+        except Refusal:
+            await store.run(update_conversation, conversation.id, activity="")
+            raise
         fresh = {"git_dir": str(checkout.git_dir), "furnished": False}
-        await store.run(_mark_restored, conversation.id, news, fresh)
+        await store.run(_mark_restored, conversation.id, news + found, fresh)
+
+
+def _clear_the_way(folder: Path) -> str:
+    """Someone may have saved a file there since, or a crash cut an earlier restore short."""
+    if not folder.exists():
+        return ""
+    moved = folder.rename(folder.with_name(f"{folder.name}-found-{secrets.token_hex(3)}"))
+    return f" What was found in its place is now in `{moved}`."
 
 
 async def _remake(services: Services, conversation: Conversation) -> tuple[Checkout, str]:
@@ -96,12 +159,16 @@ async def _remake(services: Services, conversation: Conversation) -> tuple[Check
     saved = await services.store.run(last_recovery, folder)
     if saved and saved.ref and await repo.ask("rev-parse", "--verify", "--quiet", saved.ref):
         checkout = await remake_worktree(repo, folder, saved.on_branch, saved.head)
-        if await put_back(checkout, saved.ref, Snapshot.decode(saved.files)):
-            return checkout, "The worktree is restored."
-        return checkout, (
-            "The worktree is restored without its uncommitted work, which conflicts with commits"
-            f" that the branch has got since. `git stash apply {saved.ref}` brings that in."
-        )
+        news = "The worktree is restored."
+        if not await put_back(checkout, saved.ref, Snapshot.decode(saved.files)):
+            news = (
+                "The worktree is restored without its uncommitted work, which conflicts with the"
+                f" branch's newer commits. `git stash apply {saved.ref}` brings that in."
+            )
+        is_as_it_was = await checkout.git("rev-parse", "HEAD") == saved.head
+        if not await unshelve(saved.shelf, checkout, overwrite=is_as_it_was):
+            news += f" Files whose names are now taken stay in `{saved.shelf_files}`."
+        return checkout, news
     patience = services.config.limits.fetch_seconds
     base = await fetch_base(repo, conversation.base or settings.base, patience)
     branch = (saved and saved.on_branch) or conversation.branch
@@ -121,16 +188,20 @@ def _mark_restored(db: Db, conversation_id: str, news: str, columns: Mapping[str
             conversation_id,
         )
         tell_conversation(db, conversation_id, note_card(news))
-        memo = f"[Your worktree was released, which deleted its ignored files. {news}]"
+        memo = f"[Your worktree was released, which deleted caches such as `node_modules`. {news}]"
         add_memo(db, conversation_id, memo)
 
 
 async def expire_recoveries(store: Store, now: float) -> None:
     sql = "SELECT * FROM recoveries WHERE ref IS NOT NULL AND released_at < ?"
     for row in await store.run(Db.all, sql, now - KEPT_DAYS * 86_400):
-        untouched = await store.run(_released_ever_since, Recovery(**row))
-        for ref in (row["ref"], *map(checkpoints_ref, untouched)):
-            await Checkout(Path(row["repo_path"])).ask("update-ref", "-d", ref)
+        saved = Recovery(**row)
+        untouched = await store.run(_released_ever_since, saved)
+        async with worktree_lock(Path(saved.folder)):
+            for folder in (saved.shelf.files, saved.shelf.git_dir):
+                await asyncio.to_thread(delete_folder, folder)
+            for ref in (row["ref"], *map(checkpoints_ref, untouched)):
+                await Checkout(Path(saved.repo_path)).ask("update-ref", "-d", ref)
         await store.run(Db.update, "recoveries", row["id"], ref=None, files="")
     await store.run(
         Db.change,

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
@@ -19,7 +19,15 @@ from core.conversations.records import (
     get_conversation,
     update_conversation,
 )
-from core.conversations.recoveries import KEPT_DAYS, others_in_folder, repo_of, worktree_lock
+from core.conversations.recoveries import (
+    KEPT_DAYS,
+    Recovery,
+    others_in_folder,
+    repo_of,
+    save_recovery,
+    settle_interrupted_release,
+    worktree_lock,
+)
 from core.conversations.services import Services
 from core.conversations.stopping import stop_conversation
 from core.conversations.turns import running_turn
@@ -30,13 +38,13 @@ from core.delivery.threads import threads_of
 from core.errors import Refusal
 from core.store import Db
 from core.worktrees.base import fetch_base
-from core.worktrees.git import Checkout
+from core.worktrees.git import printable
 from core.worktrees.release import (
     Contents,
     inspect_worktree,
     is_merged,
+    put_away,
     remove_worktree,
-    save_contents,
 )
 from core.worktrees.snapshots import files_lock
 from core.worktrees.watching import stop_watching
@@ -164,51 +172,44 @@ async def _confirm(services: Services, conversation_id: str, agreed: str | None)
 async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
     """Returns what became of the work. It is safe under a ref before anything is removed."""
     services, conversation, contents = engine.services, stakes.conversation, stakes.contents
-    repo = repo_of(services.config, conversation)
-    ref = f"refs/threadhand/recovery/{conversation.id}-{secrets.token_hex(2)}"
-    if contents:
-        await _save(services, repo, conversation, contents, ref)
+    name = f"{conversation.id}-{secrets.token_hex(2)}"
+    saved = contents and await save_recovery(services, conversation, contents, name)
     await services.store.run(_mark_released, stakes)
-    await engine.release(conversation.id)
-    if stakes.shared_with:
-        return [f"Its folder stays, for `{'`, `'.join(stakes.shared_with)}`."]
-    news = []
-    if contents:
-        # What the agent had left running may have written until just now.
-        if (last := await _inspect(services, conversation)) != contents:
-            await _save(services, repo, conversation, last, ref)
-            stakes = replace(stakes, merged=stakes.merged and last.head == contents.head)
-        if last.uncommitted:
-            news.append(f"Uncommitted work is kept for {KEPT_DAYS} days under `{ref}`.")
-        if last.ignored:
-            some = "`, `".join(last.ignored[:5]) + ("`, `…" if last.ignored[5:] else "")
-            news.append(f"Its ignored files were deleted: `{some}`.")
-        for tip in last.adrift_tips:
-            await repo.git("branch", "--force", rescue := f"recovered/{tip[:10]}", tip)
-            news.append(f"Commits that were on no branch are on `{rescue}`.")
-    await _remove(services, conversation)
+    try:
+        await engine.release(conversation.id)
+        if stakes.shared_with:
+            return [f"Its folder stays, for `{'`, `'.join(stakes.shared_with)}`."]
+        if saved:
+            return await _put_away(services, stakes, saved, name)
+        await _remove(services, conversation)
+        return []
+    except (Refusal, OSError):
+        await settle_interrupted_release(services, conversation)
+        raise
+
+
+async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: str) -> list[str]:
+    conversation, news = stakes.conversation, []
+    repo, branch = repo_of(services.config, conversation), conversation.branch
+    # What the agent had left running may have written until just now.
+    if (last := await _inspect(services, conversation)) != stakes.contents:
+        await save_recovery(services, conversation, last, name)
+    if last.uncommitted:
+        news.append(f"Uncommitted work is kept for {KEPT_DAYS} days under `{saved.ref}`.")
+    if aside := [printable(path) for path in (*last.unrecorded, *last.ignored)]:
+        some = "`, `".join(aside[:5]) + ("`, `…" if aside[5:] else "")
+        news.append(f"Set aside for {KEPT_DAYS} days in `{saved.shelf_files}`: `{some}`.")
+    for tip in last.adrift_tips:
+        await repo.git("branch", "--force", rescue := f"recovered/{tip[:10]}", tip)
+        news.append(f"Commits that were on no branch are on `{rescue}`.")
+    async with files_lock(conversation.folder):
+        await stop_watching(conversation.folder)
+        await put_away(repo, conversation.checkout, last, saved.shelf)
+    is_merged_still = stakes.merged and last.head == saved.head
     # Git refuses to delete a branch that is checked out elsewhere.
-    if stakes.merged and await repo.ask("branch", "-D", "--", str(conversation.branch)):
-        return [*news, f"`{conversation.branch}` is merged, and was deleted."]
-    return [*news, f"Its commits stay on `{conversation.branch}`."] if conversation.branch else news
-
-
-async def _save(
-    services: Services, repo: Checkout, conversation: Conversation, contents: Contents, ref: str
-) -> None:
-    await save_contents(repo, contents, ref)
-    await services.store.run(
-        Db.insert,
-        "recoveries",
-        folder=str(conversation.folder),
-        repo_path=str(repo.folder),
-        ref=ref,
-        on_branch=contents.on_branch,
-        head=contents.head,
-        files=contents.files.encode(),
-        uncommitted=len(contents.uncommitted),
-        released_at=time.time(),
-    )
+    if is_merged_still and await repo.ask("branch", "-D", "--", str(branch)):
+        return [*news, f"`{branch}` is merged, and was deleted."]
+    return [*news, f"Its commits stay on `{branch}`."] if branch else news
 
 
 def _mark_released(db: Db, stakes: Stakes) -> None:

@@ -5,19 +5,21 @@ import logging
 from pathlib import Path
 
 from core.conversations.engine import Engine
-from core.conversations.records import Conversation, update_conversation
-from core.conversations.recoveries import expire_recoveries
+from core.conversations.records import Conversation
+from core.conversations.recoveries import expire_recoveries, settle_interrupted_release
 from core.conversations.releasing import REMOVING, read_stakes, release_worktree
+from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
-from core.worktrees.release import delete_folder
+from core.worktrees.shelving import delete_folder
 
 log = logging.getLogger(__name__)
 
 
-def clear_interrupted_releases(db: Db) -> None:
-    for row in db.all("SELECT id FROM conversations WHERE activity = ?", REMOVING):
-        update_conversation(db, row["id"], activity="")
+async def settle_interrupted_releases(services: Services) -> None:
+    sql = "SELECT * FROM conversation_rows WHERE activity = ?"
+    for row in await services.store.run(Db.all, sql, REMOVING):
+        await settle_interrupted_release(services, Conversation.from_row(row))
 
 
 async def tidy_up(engine: Engine, now: float) -> None:
@@ -33,7 +35,7 @@ async def tidy_up(engine: Engine, now: float) -> None:
             if not (held and (held.uncommitted or held.adrift or held.unrecorded)):
                 why = f"after {days:g} idle days"
                 await release_worktree(engine, conversation.id, why, stakes.digest)
-        except Refusal as refusal:
+        except (Refusal, OSError) as refusal:
             log.info("The idle worktree of %s stays: %s", conversation.id, refusal)
 
 

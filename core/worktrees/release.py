@@ -6,7 +6,6 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +13,9 @@ from core.errors import Refusal
 from core.processes.view import private_git_dir
 from core.worktrees.base import current_branch
 from core.worktrees.create import add_worktree, repo_locks
-from core.worktrees.git import Checkout, GitError, printable
+from core.worktrees.git import Checkout, GitError
 from core.worktrees.rewinding import rewind
+from core.worktrees.shelving import Shelf, delete_folder, is_cache, shelve, thin_out
 from core.worktrees.snapshots import Snapshot, files_lock, keep_snapshot, own_index, scan
 
 _UNFINISHED = {
@@ -46,6 +46,8 @@ class Contents:
     """Commits that no branch or tag of the repository has, as on a detached HEAD."""
     adrift_tips: tuple[str, ...]
     ignored: tuple[str, ...]
+    caches: tuple[str, ...]
+    """Ignored folders that a tool makes again. They are not among `ignored`."""
     unrecorded: tuple[str, ...]
     """Not ignored, yet in no snapshot: nested repositories and very large files."""
 
@@ -83,9 +85,10 @@ async def inspect_worktree(checkout: Checkout, strays: Collection[str] = ()) -> 
     elsewhere = ("--not", "--branches", "--remotes", "--tags")
     adrift = (await checkout.git("rev-list", head, *strays, *elsewhere, "--")).split()
     tips = tuple(sorted({head, *strays}.intersection(adrift)))
+    caches = {path for path in ignored if path[-1] == "/" and is_cache(checkout.folder / path)}
     return Contents(
-        *(head, branch, staged, files, tuple(map(printable, sorted(changed))), len(adrift), tips),
-        *(tuple(map(printable, ignored)), tuple(map(printable, unrecorded))),
+        *(head, branch, staged, files, tuple(sorted(changed)), len(adrift), tips),
+        *(tuple(sorted({*ignored} - caches)), tuple(sorted(caches)), tuple(unrecorded)),
     )
 
 
@@ -136,8 +139,17 @@ async def save_contents(repo: Checkout, contents: Contents, ref: str) -> None:
     await repo.git("update-ref", ref, work)
 
 
+async def put_away(repo: Checkout, checkout: Checkout, contents: Contents, shelf: Shelf) -> None:
+    """Hold `files_lock`, and save the contents first. The shelf keeps all that they lack."""
+    # A filter may drop part of a file, and git does not look at one that it assumes unchanged.
+    whole = (":(attr:!filter)", ":(attr:filter=lfs)")
+    listing = await checkout.fields("ls-files", "-z", "-v", "--", *whole, env=own_index(checkout))
+    await shelve(repo, checkout, shelf)
+    await thin_out(shelf, (entry[2:] for entry in listing if entry[0] == "H"), contents.caches)
+
+
 async def remove_worktree(repo: Checkout, folder: Path, git_dir: Path | None) -> None:
-    """Git's own command would trust the folder's `.git` file, and run `git status` there."""
+    """For good. Git's own command would trust the folder's `.git` file, and look inside."""
     if git_dir is None and (common := await repo.ask("rev-parse", "--git-common-dir")):
         git_dir = repo.folder / common / "worktrees" / folder.name
     if git_dir and git_dir.parent.name == "worktrees":
@@ -148,23 +160,9 @@ async def remove_worktree(repo: Checkout, folder: Path, git_dir: Path | None) ->
         await asyncio.to_thread(delete_folder, doomed)
 
 
-def delete_folder(folder: Path) -> None:
-    """Also one with read-only folders in it, as Go's module cache has."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        for inner in folder.rglob("*"):
-            if inner.is_dir() and not inner.is_symlink():
-                with suppress(OSError):
-                    inner.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 async def remake_worktree(repo: Checkout, folder: Path, branch: str | None, start: str) -> Checkout:
     """On the branch where it is now. One that is gone is made again, at `start`."""
     tip = branch and await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
-    if folder.exists():
-        # Someone may have saved a file there since.
-        folder.rename(folder.with_name(f"{folder.name}-found-{secrets.token_hex(3)}"))
     checkout = await add_worktree(repo, folder, tip or start)
     try:
         if branch:

@@ -6,9 +6,10 @@ import shutil
 import pytest
 from playwright.async_api import expect
 
+from core.conversations.releasing import REMOVING
 from tests.support.chat import eventually, everywhere
 from tests.support.real_agents import require
-from tests.support.repos import add_remote, commit_files, git
+from tests.support.repos import add_remote, commit_files, git, make_repo
 from tests.support.web.browser import signed_in_page
 from tests.support.web.client import Client
 
@@ -72,7 +73,7 @@ async def test_look_undo_release_restore_and_delete(platform, daemon):
     await thread.wait_for("approvers and admins")
     await mina.reply(thread, "!release")
     card = await thread.wait_for("my notes.txt", "Release")
-    assert "Ignored files, deleted for good:\nrun.log" in card.text
+    assert "Ignored files, set aside for 30 days, then deleted:\nrun.log" in card.text
     git(worktree, "checkout", "--detach")
     git(worktree, "commit", "-m", "Adrift")
     adrift = git(worktree, "rev-parse", "HEAD")
@@ -95,7 +96,7 @@ async def test_look_undo_release_restore_and_delete(platform, daemon):
     await mina.reply(thread, "[[unasked cat my*]] [[recall]]")
     await thread.wait_for("draft\nEarlier: From mina")
     await thread.wait_for("No files changed", count=2)
-    assert git(worktree, "rev-parse", "HEAD") == adrift
+    assert git(worktree, "rev-parse", "HEAD") == adrift and (worktree / "run.log").exists()
 
     await mina.click(await thread.wait_for("Repository", "Delete"), "Delete")
     await mina.click(await mina.private.wait_for("deleted for good. Messages", "Delete"), "Delete")
@@ -163,7 +164,11 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
 
 async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
     require(shutil.which("bwrap"), "Install bubblewrap.")
-    await daemon.start(isolation="sandbox", agents={"scripted": {"state": [".scripted"]}})
+    commit_files(daemon.repo, {".gitignore": ".env\nnode_modules/\n"})
+    library = make_repo(daemon.repo.with_name("library"))
+    await daemon.start(
+        isolation="sandbox", limits={"spares": 1}, agents={"scripted": {"state": [".scripted"]}}
+    )
     mina = platform.person("mina")
     thread = await mina.mention(
         "[[unasked git switch -qc side; touch a; git add a; git commit -qm Aside; git switch -q -;"
@@ -172,12 +177,31 @@ async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
     await thread.wait_for("2 files changed")
     await mina.reply(thread, "!log")
     await thread.wait_for("1 commit on agent/")
+    folder = await daemon.worktree_of(thread)
+    library.rename(folder / "origin")
+    await mina.reply(
+        thread,
+        "!sh git -c protocol.file.allow=always submodule add -q $PWD/origin lib; echo 1 > .env;"
+        " mkdir node_modules; touch node_modules/a lib/draft",
+    )
+    await thread.wait_for("Command done")
+
+    # As a crash leaves it, once the release is noted and before the folder has moved.
+    await daemon.kill()
+    cut_short = "UPDATE conversations SET worktree = 'released', activity = ? WHERE folder = ?"
+    daemon.query(cut_short, REMOVING, str(folder))
+    await daemon.start()
+    await thread.wait_for("cut short, so the worktree is as it was")
     await mina.reply(thread, "!release")
-    await mina.click(await thread.wait_for("1 commit outside", "Release"), "Release")
-    await thread.wait_for("released by mina")
+    card = await thread.wait_for("1 commit outside", "Release")
+    assert "Caches, deleted now:\nnode_modules/" in card.text
+    await mina.click(card, "Release")
+    assert "origin/, lib/, .env." in (await thread.wait_for("released by mina")).text
     assert git(daemon.repo, "log", "-1", "--format=%s", "--branches=recovered") == "Aside"
-    await mina.reply(thread, "[[unasked git log -1 --format=%s; git status --short]]")
+    await mina.reply(thread, "[[unasked git log -1 --format=%s; git status -s . ':!.gitm*']]")
     await thread.wait_for("Kept\nA  c")
+    await mina.reply(thread, "!sh cat .env; git -C lib status --short; ls -d node*")
+    await thread.wait_for("1\n?? draft\nls: cannot access")
 
 
 @pytest.mark.parametrize("platform", ["web"], indirect=True)

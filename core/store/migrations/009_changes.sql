@@ -9,6 +9,8 @@ CREATE TABLE recoveries (
     head TEXT NOT NULL,
     files TEXT NOT NULL,
     uncommitted INTEGER NOT NULL,
+    shelf_files TEXT NOT NULL,
+    shelf_git_dir TEXT NOT NULL,
     released_at REAL NOT NULL
 );
 CREATE INDEX recoveries_by_folder ON recoveries (folder);

@@ -14,12 +14,13 @@ from core.worktrees.create import add_worktree, put_on_new_branch
 from core.worktrees.git import Checkout
 from core.worktrees.release import (
     inspect_worktree,
+    put_away,
     put_back,
     remake_worktree,
-    remove_worktree,
     save_contents,
 )
 from core.worktrees.rewinding import prepare_rewind, rewind
+from core.worktrees.shelving import Shelf, unshelve
 from core.worktrees.snapshots import Snapshot, scan
 from tests.support.repos import git, make_repo
 
@@ -100,14 +101,15 @@ async def check(root, before, during):
 
     staged, contents = git(folder, "ls-files", "--stage"), await inspect_worktree(checkout)
     for name in after[1]:
-        shown = os.fsencode(name).decode(errors="replace")
-        assert any(f"{shown}/".startswith(f"{at.rstrip('/')}/") for at in contents.ignored)
+        assert any(f"{name}/".startswith(f"{at.rstrip('/')}/") for at in contents.ignored)
     await save_contents(repo, contents, "refs/threadhand/recovery/one")
-    await remove_worktree(repo, folder, checkout.git_dir)
+    await put_away(repo, checkout, contents, shelf := Shelf.beside(checkout, "one"))
     git(repo.folder, "prune", "--expire=now")
     checkout = await remake_worktree(repo, folder, "work", contents.head)
     assert await put_back(checkout, "refs/threadhand/recovery/one", contents.files)
     assert read(folder) == (after[0], {})
+    assert await unshelve(shelf, checkout, overwrite=True)
+    assert read(folder) == after
     assert git(folder, "ls-files", "--stage") == staged
     assert not any((root / "outside").iterdir())
 

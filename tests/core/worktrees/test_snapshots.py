@@ -15,12 +15,13 @@ from core.worktrees.git import Checkout
 from core.worktrees.release import (
     inspect_worktree,
     is_merged,
+    put_away,
     put_back,
     remake_worktree,
-    remove_worktree,
     save_contents,
 )
 from core.worktrees.rewinding import prepare_rewind, rewind
+from core.worktrees.shelving import Shelf, unshelve
 from core.worktrees.snapshots import scan
 from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
 from tests.support.chat import eventually
@@ -69,7 +70,7 @@ async def go_to(checkout, target):
 async def release(repo, work):
     contents = await inspect_worktree(work)
     await save_contents(repo, contents, REF)
-    await remove_worktree(repo, work.folder, work.git_dir)
+    await put_away(repo, work, contents, Shelf.beside(work, "one"))
     return contents
 
 
@@ -249,6 +250,50 @@ async def test_restoring_on_a_branch_that_has_moved_on(repo, work, theirs, fits)
     assert await put_back(restored, REF, contents.files) == fits
     assert (work.folder / theirs).read_text() == "theirs\n"
     assert (work.folder / "new").exists() == fits
+
+
+async def test_what_git_does_not_hold_is_set_aside_and_comes_back(repo, work, tmp_path):
+    folder, shelf = work.folder, Shelf.beside(work, "one")
+    library = make_repo(tmp_path / "library")
+    git(folder, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    git(folder, "config", "filter.strip.clean", "head -1")
+    commit_files(folder, {".gitattributes": "*.nb filter=strip\n", "a.nb": "code\noutput\n"})
+    unpushed = commit_files(folder / "lib", {"new": "Only here\n"})
+    make_repo(folder / "nested")
+    git(folder, "update-index", "--assume-unchanged", "README.md")
+    (work.git_dir / "threadhand-index").unlink()
+    files = {".env": "KEY=1", "lib/draft": "a", "nested/draft": "b", "README.md": "Local"}
+    write(work, files | {"build/CACHEDIR.TAG": ""})
+
+    contents = await release(repo, work)
+    assert (contents.ignored, contents.caches) == ((".env",), ("build/",))
+    assert set(os.listdir(shelf.files)) == {".env", "README.md", "a.nb", "lib", "nested"}
+    restored = await remake_worktree(repo, folder, "work", contents.head)
+    assert await put_back(restored, REF, contents.files)
+    assert not await unshelve(shelf, restored, overwrite=False)
+    assert set(os.listdir(shelf.files)) == {"README.md", "a.nb"}
+    assert await unshelve(shelf, restored, overwrite=True)
+    assert {name: (folder / name).read_text() for name in files} == files
+    assert git(folder / "lib", "rev-parse", "HEAD") == unpushed
+
+
+async def test_a_sparse_checkout_stays_sparse_and_loses_nothing(repo, tmp_path):
+    commit_files(repo.folder, {"docs/far.md": "Far\n", "docs/near.md": "Near\n"})
+    git(repo.folder, "sparse-checkout", "set", "src")
+    work = await add_worktree(repo, tmp_path / "trees" / "one", "HEAD")
+    await put_on_new_branch(work, "work")
+    before, folder = await scan(work), work.folder
+    assert before.tree == git(folder, "rev-parse", "HEAD^{tree}") and not (folder / "docs").exists()
+    edits = {"src/cart.py": "mine\n", "docs/new.md": "New\n", "docs/near.md": "Nearer\n"}
+    write(work, edits)
+    after = await go_to(work, before)
+    assert git(folder, "status", "--porcelain") == ""
+    await go_to(work, after)
+    contents = await release(repo, work)
+    assert contents.uncommitted == tuple(sorted(edits))
+    assert await put_back(await remake_worktree(repo, folder, "work", ""), REF, contents.files)
+    assert {name: (folder / name).read_text() for name in edits} == edits
+    assert "docs/far.md" in await names(work) and not (folder / "docs/far.md").exists()
 
 
 async def test_a_worktree_in_the_middle_of_a_rebase_is_not_released(work):
