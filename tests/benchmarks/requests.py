@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 
+from bot.control import ask_daemon
 from tests.benchmarks.harness import memory_mb, report, report_median, rig
 from tests.support.chat import eventually
 
@@ -36,15 +37,20 @@ async def waiting(conversations=1000, warm_up=20):
             return daemon.query("SELECT count(*) FROM turns WHERE outcome = 'waiting'")[0][0]
 
         async def add(count):
+            """Over the control socket, since the console's driver keeps a page open for each."""
+            task = {"text": "[[run touch done]]", "options": {}, "to": None, "channel": None}
             for _ in range(count // 10):
                 goal = parked() + 10
-                threads = [await mina.mention("[[run touch done]]") for _ in range(10)]
+                for _ in range(10):
+                    await asyncio.to_thread(ask_daemon, daemon.data_dir, "task", **task)
                 await eventually(lambda goal=goal: parked() >= goal)
-            return threads[0]
 
-        oldest = await add(warm_up)
+        oldest = await mina.mention("[[run touch done]]")
+        await oldest.wait_for("touch done", "Allow once")
+        await add(warm_up)
         before = memory_mb(daemon)
         await add(conversations)
+        await eventually(lambda: parked() > conversations + warm_up)
         label = f"{conversations:,} waiting conversations"
         report(f"{label}: agent processes", len(daemon.agent_processes()))
         report(f"{label}: memory added", memory_mb(daemon) - before, "MB")
