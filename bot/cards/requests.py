@@ -141,6 +141,8 @@ def _action(request: Request, conversation: Conversation) -> list[Block]:
         blocks.append(Code(visible(action.diff), "diff", "change.diff"))
     if action.details:
         blocks.append(Code(visible(action.details), "json", "input.json"))
+    for path in action.replaced:
+        blocks.append(Text(visible(f"This replaces all that is in `{path}`.")))
     for path, real in request.body["links"].items():
         blocks.append(Text(visible(f"`{path}` leads to `{real}`.")))
     if action.command and action.cwd != str(conversation.folder):

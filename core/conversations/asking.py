@@ -112,13 +112,14 @@ def _permission(
     call = whole_call(scribe.put_tool_call({"toolCallId": asked["toolCallId"]}), asked)
     scribe.put_tool_call(call)
     can_allow = any(option["kind"] == "allow_once" for option in options)
-    if can_allow and (plan := plan_in(db, conversation.id, profile, call)):
+    planning = is_planning(config, conversation)
+    if can_allow and (plan := plan_in(db, conversation.id, profile, call, planning=planning)):
         return plan_draft(config, conversation, profile, plan, options)
     action = read_action(call, profile, conversation.workspace(config).cwd)
     if is_harmless(call, profile) or _is_plan_file(action, profile):
         verdict = Verdict("allow", BUILT_IN)
     else:
-        rules, planning = rules_of(config, conversation.repo), is_planning(config, conversation)
+        rules = rules_of(config, conversation.repo)
         verdict = judge(rules, action, conversation.folder, planning=planning)
     if verdict.action == "deny" or (verdict.action == "allow" and can_allow):
         allowed = verdict.action == "allow"

@@ -14,6 +14,7 @@ from core.conversations.records import (
     patch_conversation,
     update_conversation,
 )
+from core.requests.actions import text_of
 from core.requests.rows import Draft, Request
 from core.store import Db
 
@@ -30,11 +31,12 @@ def _configured_mode(config: Config, conversation: Conversation) -> str:
     return (settings.mode if settings else None) or ""
 
 
-def plan_in(db: Db, conversation_id: str, profile: Profile, call: Json) -> str:
+def plan_in(db: Db, conversation_id: str, profile: Profile, call: Json, *, planning: bool) -> str:
     """The plan that a tool call asks approval for, if it does."""
     given = call.get("rawInput")
-    if call.get("kind") == "switch_mode" and isinstance(given, dict):
-        return plan.strip() if isinstance(plan := given.get("plan"), str) else ""
+    if call.get("kind") == "switch_mode":
+        plan = given.get("plan") if isinstance(given, dict) else None
+        return plan.strip() if isinstance(plan, str) else text_of(call) if planning else ""
     titled = profile.plan_title and re.fullmatch(profile.plan_title, call.get("title", ""))
     if not titled or call.get("kind") != "other":
         return ""

@@ -6,7 +6,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from difflib import unified_diff
-from os.path import expanduser, realpath
+from os.path import expanduser, isfile, realpath
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class ToolAction:
     """The tool's whole input, where neither a command nor a diff says all that it will do."""
     reason: str = ""
     """The agent's own words about it."""
+    replaced: list[str] = field(default_factory=list)
+    """Files that exist, though the diff shows them as new, as Claude's do."""
 
     @property
     def summary(self) -> str:
@@ -91,6 +93,11 @@ def is_harmless(call: Json, profile: Profile) -> bool:
     )
 
 
+def text_of(call: Json) -> str:
+    blocks = (item["content"] for item in call.get("content", ()) if item["type"] == "content")
+    return "\n".join(block["text"] for block in blocks if "text" in block).strip()
+
+
 def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
     raw = call.get("rawInput")
     given = raw if isinstance(raw, dict) else {}
@@ -99,10 +106,8 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
     if isinstance(command, list):
         command = shlex.join(map(str, command))
     command = command if kind == "execute" and isinstance(command, str) else ""
-    content = call.get("content", ())
-    diffs = [item for item in content if item["type"] == "diff"]
-    texts = (item["content"].get("text", "") for item in content if item["type"] == "content")
-    reason = "\n".join(filter(None, texts))
+    diffs = [item for item in call.get("content", ()) if item["type"] == "diff"]
+    reason = text_of(call)
     folder = given.get("workdir") or given.get("cwd") or ""
     if command and profile.cwd_in_text and (found := re.match(profile.cwd_in_text, reason)):
         folder, reason = found[1], reason[found.end() :]
@@ -123,6 +128,7 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
         diff=diff,
         details="" if is_told else details,
         reason=reason.strip(),
+        replaced=[d["path"] for d in diffs if not d.get("oldText") and isfile(cwd / d["path"])],
     )
 
 

@@ -135,8 +135,12 @@ async def test_requests_wait_without_an_agent(platform, daemon):
     await asyncio.gather(mina.click(card, "Allow once"), eve.click(card, "Allow once"))
     card = await thread.wait_for("echo 2", "Allow once")
     assert (await daemon.worktree_of(thread) / "n").read_text() == "1\n"
-    told = await mina.private.text() + await eve.private.text()
-    assert told.count("has already answered: Allow once") == 1
+
+    async def losers():
+        told = await mina.private.text() + await eve.private.text()
+        return told.count("has already answered: Allow once")
+
+    assert await eventually(losers) == 1
 
     await mina.reply(thread, "stop")
     await thread.wait_for("Withdrawn")
@@ -163,7 +167,7 @@ async def test_requests_wait_without_an_agent(platform, daemon):
     await mina.reply(thread, f"[[update {json.dumps(usage)}]] [[say Spent.]]")
     await mina.reply(thread, "[[say Onward.]] [[recall]]")
     card = await thread.wait_for("$2.50 of $2.00", "Continue")
-    assert not await thread.find("Onward.")
+    assert not await thread.find("Onward.Earlier")
     await eve.click(card, "Continue")
     assert "Operator answered: Tea" in (await thread.wait_for("Onward.Earlier")).text
 

@@ -10,6 +10,7 @@ from core.config.limits import LimitsConfig
 from core.conversations.answered import take_responses
 from core.conversations.asking import MOST_OPEN
 from core.conversations.gates import admit_by_budget, admit_by_settings, read_settings_files
+from core.conversations.records import patch_conversation
 from core.conversations.stopping import expire_requests, stop_conversation
 from core.conversations.turns import Ending, end_turn
 from core.delivery.plain import card_text
@@ -64,6 +65,14 @@ def test_always_is_offered_only_by_choice_or_when_nothing_else_allows(desk):
     assert "Always" in offered(*OPTIONS)
 
 
+def test_leaving_plan_mode_with_a_text_is_a_plan(desk):
+    text = {"type": "content", "content": {"type": "text", "text": "1. Sweep"}}
+    call = {"kind": "switch_mode", "title": "Ready?", "content": [text]}
+    assert get_request(desk.db, desk.ask(**call)).kind == "approval"
+    patch_conversation(desk.db, desk.id, "choices", mode="plan")
+    assert get_request(desk.db, desk.ask(**call)).body["plan"] == "1. Sweep"
+
+
 def test_who_may_answer_and_who_is_told(desk):
     start(desk, "APPROVER")
 
@@ -96,6 +105,14 @@ def test_a_grant_does_not_follow_a_link_that_was_changed(desk, tmp_path):
     link.unlink()
     link.symlink_to(tmp_path / "second")
     assert desk.ask(**call) == request_id + 1
+
+
+def test_overwriting_a_file_is_not_shown_as_making_one(desk, tmp_path):
+    (file := tmp_path / "there").write_text("old")
+    request_id = desk.ask(
+        kind="edit", content=[{"type": "diff", "path": str(file), "newText": "x"}]
+    )
+    assert "replaces all" in card_text(request_card(desk.db, desk.config, request_id))
 
 
 def test_an_agent_cannot_open_requests_without_end(desk):
