@@ -20,7 +20,7 @@ _MOST_BYTES = 10**6
 @click.command("task")
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @click.option("--repo", help="The repository, as the config names it.")
-@click.option("--agent", help="The agent. Left out, the default one.")
+@click.option("--agent", help="The agent, or a race as in claude:2,codex.")
 @click.option("--to", metavar="CONVERSATION", help="Go on with this conversation.")
 @click.option("--channel", metavar="slack:C1", help="Open the thread here, not in the console.")
 @click.option("--wait", is_flag=True, help="Print the reply. Exit with 1 unless the turn finishes.")
@@ -35,17 +35,18 @@ def command(
     text = _read_input() if words == ("-",) else " ".join(words)
     options = {name: given[name] for name in ("repo", "agent") if given[name]}
     asked = {"text": text, "options": options, "to": given["to"], "channel": given["channel"]}
-    result = ask(config_path, "task", **asked)
-    if wait:
-        click.echo(f"Conversation {result['id']} {result['link']}".strip(), err=True)
-        result |= _wait(config_path, result["turn"])
+    results = ask(config_path, "task", **asked)
+    for result in results:
+        if wait:
+            click.echo(f"Conversation {result['id']} {result['link']}".strip(), err=True)
+            result |= _wait(config_path, result["turn"])
+        if not as_json:
+            click.echo(printable(result["reply"], "\n\t") if wait else result["id"])
+        if result.get("detail"):
+            click.echo(printable(result["detail"], "\n\t"), err=True)
     if as_json:
-        click.echo(json.dumps(result, indent=2))
-    else:
-        click.echo(printable(result["reply"], "\n\t") if wait else result["id"])
-    if result.get("detail"):
-        click.echo(printable(result["detail"], "\n\t"), err=True)
-    if wait and result["outcome"] != "done":
+        click.echo(json.dumps(results if results[1:] else results[0], indent=2))
+    if wait and all(result["outcome"] != "done" for result in results):
         sys.exit(1)
 
 

@@ -1,115 +1,50 @@
 """`agent=claude:2,codex`: one task for several agents, a comparison, and keeping one."""
 
 import asyncio
-import re
-import secrets
 import time
 from dataclasses import replace
 from functools import partial
 
 from bot.app import App
-from bot.blueprints import draw_up
 from bot.calls import Call, Press
 from bot.cards.races import race_card
 from bot.defaults import remember_choices
 from bot.feature import Feature, Handler
 from bot.options import Task
-from bot.starting import begin, holds_one_conversation, prompt_from
+from bot.racing import RACE_ENTERED, begin_race, draw_up_rivals, open_lanes
+from bot.starting import prompt_from
 from core.config import Config
-from core.conversations.creating import Blueprint, title_from
 from core.conversations.races import keep_rival, measure_rival, race_of
 from core.conversations.releasing import check_may_release
 from core.conversations.turn_ends import after_turns
 from core.conversations.turns import Turn
-from core.delivery.cards import Button, Card, Text, act
+from core.delivery.cards import Button, act
 from core.delivery.events import Reply
 from core.delivery.showings import (
     CONVERSATION_CHANGED,
     CardKey,
     Priority,
     redraw,
-    show_in_conversation,
 )
-from core.delivery.threads import conversation_at
-from core.errors import Refusal
 from core.store import Db
 
-MOST_RIVALS = 8
-_ENTRY = re.compile(r"(?P<agent>[^:\s]+)(?:\s*:\s*(?P<times>[1-9]\d{0,5}))?")
 _TICK_SECONDS = 30
-_ENTERED = "race entered"
-
-
-def parse_rivals(typed: str) -> list[str]:
-    agents: list[str] = []
-    for entry in filter(None, map(str.strip, re.split("[,，;]", typed.replace("：", ":")))):
-        if not (found := _ENTRY.fullmatch(entry)):
-            raise Refusal(
-                f"`{entry}` is not an agent, or an agent and how many of it.",
-                fix="Write it like `agent=claude:2,codex`.",
-            )
-        agents += [found["agent"]] * int(found["times"] or 1)
-        if len(agents) > MOST_RIVALS:
-            raise Refusal(f"A race has at most {MOST_RIVALS} rivals.", fix="Name fewer.")
-    return agents
 
 
 async def start_race(call: Call, task: Task) -> bool:
-    agents = parse_rivals(task.options.get("agent", ""))
-    if len(agents) == 1:
-        task.options["agent"] = agents[0]
-    if len(agents) < 2:
+    app, person = call.app, call.person
+    if not (plans := await draw_up_rivals(app, person, call.place, task, remembered=True)):
         return False
-    app, person, race_id = call.app, call.person, secrets.token_hex(4)
-    plans = await _draw_up_rivals(call, task, agents)
-    places = [call.place] if call.place.thread and not call.here else []
-    for number, plan in list(enumerate(plans, start=1))[len(places) :]:
-        lead = f"{person.name}: {title_from(task.text)} (race, {number}. {plan.agent})"
-        places.append(await app.open_thread(call.place, Card(blocks=(Text(lead),))))
-    prompt, links = prompt_from(call, task.text), list(map(app.directory.link_to, places))
+    reuse, prompt = bool(call.place.thread) and not call.here, prompt_from(call, task.text)
+    lanes = await open_lanes(app, person, call.place, task, plans, reuse=reuse)
+    own = prompt if reuse else replace(prompt, source=None, message_key=None)
 
     def start(db: Db) -> None:
-        if conversation_at(db, places[0]):
-            raise Refusal("A conversation has just begun in this thread.", fix="Try again.")
         remember_choices(db, person.id, plans[0], task.options.keys() & {"repo", "project"})
-        for number, (plan, place, url) in enumerate(zip(plans, places, links, strict=True), 1):
-            entered = replace(plan, extras=plan.extras | {"race": race_id})
-            own = prompt if place == call.place else replace(prompt, source=None, message_key=None)
-            rival = begin(db, app.config, entered, person, place, own)
-            db.insert("rivals", conversation_id=rival, race_id=race_id, number=number, url=url)
-            db.signal(_ENTERED, {rival: race_id})
-            if number == 1:
-                show_in_conversation(db, CardKey("race", race_id), rival)
+        begin_race(db, app, person, lanes, own)
 
     await call.incoming.commit(start)
     return True
-
-
-async def _draw_up_rivals(call: Call, task: Task, agents: list[str]) -> list[Blueprint]:
-    app, plans = call.app, list[Blueprint]()
-    if shared := [name for name in ("in", "on", "pr") if name in task.options]:
-        raise Refusal(
-            f"Each rival needs a branch of its own, so a race cannot take `{shared[0]}=`.",
-            fix="`branch=` sets where they all start.",
-        )
-    if await holds_one_conversation(app, call.place):
-        raise Refusal("A race needs threads, and there are none here.", fix="Ask in a channel.")
-    for agent in agents:
-        app.catalog.get(agent)  # A picker for one of them would end the race.
-    for number, agent in enumerate(agents, start=1):
-        options = {"worktree": "on", **task.options, "agent": agent}
-        if "name" in options:
-            options["name"] += f"-{number}"
-        plan = await draw_up(app, call.person, call.place, options)
-        if not plan.worktree:
-            raise Refusal(
-                "Each rival needs a git worktree of its own.",
-                fix="Race in a git repository, without `worktree=off`.",
-            )
-        if plans and plan.repo != plans[0].repo:
-            raise Refusal("The rivals would be in different repositories.", fix="Add `repo=`.")
-        plans.append(plan)
-    return plans
 
 
 async def press_keep(press: Press) -> Reply:
@@ -150,7 +85,7 @@ async def start(app: App) -> None:
                 if runner.seat.working:
                     refresh(conversation_id)
 
-    app.store.listen(_ENTERED, races.update)
+    app.store.listen(RACE_ENTERED, races.update)
     app.store.listen(CONVERSATION_CHANGED, refresh)
     app.tasks.spawn(keep_time())
     await after_turns(app.store, app.tasks, "races", partial(measure_rival, app.engine.services))

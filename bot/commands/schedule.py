@@ -12,8 +12,8 @@ from bot.calls import Call, Press
 from bot.cards.schedules import schedule_card, schedules_card
 from bot.feature import Command, Feature, Handler, Scope
 from bot.options import parse_task, write_options
+from bot.racing import draw_up_rivals, start_one_or_race
 from bot.scheduler import keep_time
-from bot.starting import start_conversation
 from core.access.people import Person, Role, accounts_of, require_role
 from core.agenda import schedules
 from core.agenda.habits import get_habits
@@ -76,14 +76,15 @@ async def _create(call: Call) -> None:
     if call.message.attachments:
         raise Refusal("A schedule cannot keep files.", fix="Name one of the repository's instead.")
     await _check_place(app, call.place)
-    plan = await draw_up(app, call.person, channel, task.options)
+    rivals = await draw_up_rivals(app, call.person, channel, task, remembered=True)
+    plan = rivals[0] if rivals else await draw_up(app, call.person, channel, task.options)
     if when.cron and "name" in task.options:
         raise Refusal("Every run needs a branch of its own.", fix="Leave out `name=`.")
     # Left out, these would follow whatever their creator chose last.
     chosen = {} if "in" in task.options else {"repo": plan.repo}
     if app.config.repos[plan.repo].projects:
         chosen["project"] = plan.project or WHOLE_REPO
-    options = chosen | {"agent": plan.agent} | plan.choices | task.options
+    options = chosen | {"agent": plan.agent} | ({} if rivals else plan.choices) | task.options
     whole = f"{write_options(options)} {task.text}"
 
     def add(db: Db) -> Showing:
@@ -157,8 +158,8 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
         await app.store.run(spend_slot, due, "skipped", now)
         return
 
-    def spend(db: Db, conversation_id: str) -> None:
-        if not spend_slot(db, due, "started", now, conversation_id):
+    def spend(db: Db, started: list[str]) -> None:
+        if not spend_slot(db, due, "started", now, started[0]):
             raise Refusal("The schedule was paused or removed meanwhile.")
 
     try:
@@ -167,7 +168,7 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
             raise Refusal(
                 f"{due.creator_name} no longer has access here, or that cannot be checked."
             )
-        await start_conversation(app, creator, due.place, parse_task(due.task), spend)
+        await start_one_or_race(app, creator, due.place, parse_task(due.task), spend)
     except Exception as error:
         await app.store.run(_fail, app, due, as_refusal(error), now)
 

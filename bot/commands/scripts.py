@@ -7,7 +7,8 @@ from bot.app import App
 from bot.dispatch import check_channel
 from bot.feature import Feature
 from bot.options import Task, parse_task
-from bot.starting import queue_prompt, start_conversation
+from bot.racing import start_one_or_race
+from bot.starting import queue_prompt
 from core.access.people import OPERATOR, identify
 from core.conversations.answers import final_turn
 from core.conversations.records import STATUS_LABELS, get_conversation
@@ -18,7 +19,8 @@ from core.errors import Refusal
 from core.store import Db
 
 
-async def start_task(app: App, args: dict[str, Any]) -> dict[str, Any]:
+async def start_task(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
+    """Several conversations start for a race."""
     operator, most = identify(app.config, OPERATOR), app.config.limits.message_chars
     text = args["text"].encode(errors="replace").decode().replace("\r\n", "\n").strip()
     if not text or len(text) > most:
@@ -27,18 +29,21 @@ async def start_task(app: App, args: dict[str, Any]) -> dict[str, Any]:
     if args["to"]:
         conversation_id = (await app.fetch_conversation(operator, args["to"])).id
         prompt = Prompt(operator.id, operator.name, text, extras={"context": {}})
-        turn_ids = [await app.store.run(queue_prompt, app.config, conversation_id, prompt)]
+        turn_id = await app.store.run(queue_prompt, app.config, conversation_id, prompt)
+        turns = {conversation_id: turn_id}
     else:
-        turn_ids, typed = [], parse_task(text)
+        turns, typed = {}, parse_task(text)
         task = Task(typed.text, typed.options | args["options"])
 
-        def note_turn(db: Db, started: str) -> None:
-            turn_ids.extend(turn.id for turn in queued_turns(db, started))
+        def note_turns(db: Db, started: list[str]) -> None:
+            turns.update({each: queued_turns(db, each)[0].id for each in started})
 
-        place = await _place(app, args["channel"])
-        conversation_id = await start_conversation(app, operator, place, task, note_turn)
-    place = (await app.store.run(get_conversation, conversation_id)).place
-    return {"id": conversation_id, "turn": turn_ids[0], "link": app.directory.link_to(place)}
+        await start_one_or_race(app, operator, await _place(app, args["channel"]), task, note_turns)
+    started = [await app.store.run(get_conversation, each) for each in turns]
+    return [
+        {"id": each.id, "turn": turns[each.id], "link": app.directory.link_to(each.place)}
+        for each in started
+    ]
 
 
 async def _place(app: App, typed: str | None) -> Place:

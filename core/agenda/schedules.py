@@ -91,11 +91,13 @@ def add_schedule(
 
 
 def is_still_going(db: Db, schedule: Schedule) -> bool:
-    """Whether the last run works, waits for its turn or waits for an answer."""
+    """Whether the last run, or a rival of it, works, waits for its turn or waits for an answer."""
     return bool(
         db.value(
-            "SELECT 1 FROM turns WHERE conversation_id = ?1 AND state != 'ended' UNION ALL"
-            " SELECT 1 FROM requests WHERE conversation_id = ?1 AND state IN ('open', 'settled')",
+            "WITH run AS (SELECT ?1 UNION SELECT conversation_id FROM rivals"
+            "  WHERE race_id = (SELECT race_id FROM rivals WHERE conversation_id = ?1))"
+            " SELECT 1 FROM turns WHERE conversation_id IN run AND state != 'ended' UNION ALL"
+            " SELECT 1 FROM requests WHERE conversation_id IN run AND state IN ('open', 'settled')",
             schedule.conversation_id,
         )
     )

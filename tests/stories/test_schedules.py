@@ -55,6 +55,12 @@ async def test_a_weekly_task_runs_once_a_slot_and_not_over_itself(platform, daem
     assert (await thread.wait_for("Schedule 1 was removed")).buttons == []
     assert len(runs(daemon)) == 2
 
+    await mina.reply(thread, "!schedule @daily agent=scripted:2 [[wait go]]", mention=True)
+    await thread.wait_for("Next run Tue 21 Apr")
+    clock.set("2026-04-21T09:00+02:00")
+    await thread_with(platform, "0 of 2 finished")
+    assert len(runs(daemon)) == 4
+
 
 @in_chat
 async def test_schedules_keep_to_their_channel_and_their_creators_rights(platform, daemon):

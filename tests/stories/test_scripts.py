@@ -42,3 +42,8 @@ async def test_a_script_starts_continues_and_waits(platform, daemon):
         code, output = await daemon.cli("task", "Hello", *args)
         assert code == 1 and why in output
     assert len(daemon.query("SELECT id FROM conversations")) == 1
+
+    race = ("--agent", "scripted:2", "--channel", channel, "--wait", "--json", "[[say Ran.]]")
+    code, output = await daemon.cli("task", *race)
+    assert [each["reply"] for each in json.loads(output[output.index("[\n") :])] == ["Ran."] * 2
+    await (await platform.threads())[1].wait_for("2 of 2 finished", "Keep this one")
