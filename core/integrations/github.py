@@ -7,9 +7,9 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from core.config.services import GitHubConfig
-from core.integrations.github_api import Api, GitHubError
+from core.integrations.github_api import Api, GitHubError, GitHubForbidden
 
-_FAILED = ("failure", "timed_out", "action_required", "error")
+_FAILED = ("failure", "timed_out", "action_required", "startup_failure", "error")
 _LOG_BYTES = 400_000
 _LOG_CHARS = 20_000
 _LOG_NOISE = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*m|\r", re.M)
@@ -71,6 +71,7 @@ class GitHub:
 
     def __init__(self, config: GitHubConfig) -> None:
         self._api = Api(config)
+        self._without_checks: set[str] = set()
 
     async def fetch_issue(self, repo: str, number: int) -> Issue:
         """With its comments. A pull request's number works too."""
@@ -111,8 +112,20 @@ class GitHub:
         return [*said, *on_lines, *await self._fetch_comments(repo, number)]
 
     async def fetch_failed_runs(self, repo: str, commit: str) -> list[FailedCheck]:
-        found = await self._api.get_all(f"{_path(repo)}/commits/{commit}/check-runs", _runs)
-        return [check for check in found if check]
+        """A fine-grained token cannot be given the Checks permission, but can read Actions' jobs.
+
+        https://github.com/orgs/community/discussions/179545
+        """
+        if repo not in self._without_checks:
+            try:
+                found = await self._api.get_all(f"{_path(repo)}/commits/{commit}/check-runs", _runs)
+                return [check for check in found if check]
+            except GitHubForbidden:
+                self._without_checks.add(repo)
+        runs, jobs = f"{_path(repo)}/actions/runs", list[FailedCheck | None]()
+        for run_id, has_failed in await self._api.get_all(runs, _workflow_runs, head_sha=commit):
+            jobs += await self._api.get_all(f"{runs}/{run_id}/jobs", _jobs) if has_failed else ()
+        return [job for job in jobs if job]
 
     async def fetch_failed_statuses(self, repo: str, commit: str) -> list[FailedCheck]:
         """Services that are not GitHub Apps report a status in place of a check run."""
@@ -212,6 +225,18 @@ def _runs(page: Any) -> list[FailedCheck | None]:
         )
 
     return [failed(run) if run["conclusion"] in _FAILED else None for run in page["check_runs"]]
+
+
+def _workflow_runs(page: Any) -> list[tuple[int, bool]]:
+    return [(run["id"], run["conclusion"] in _FAILED) for run in page["workflow_runs"]]
+
+
+def _jobs(page: Any) -> list[FailedCheck | None]:
+    def failed(job: Any) -> FailedCheck:
+        said = job["conclusion"].replace("_", " ")
+        return FailedCheck(f"run:{job['id']}", job["name"], said, job["html_url"] or "", job["id"])
+
+    return [failed(job) if job["conclusion"] in _FAILED else None for job in page["jobs"]]
 
 
 def _statuses(page: Any) -> list[FailedCheck | None]:

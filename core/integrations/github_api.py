@@ -27,6 +27,10 @@ class GitHubError(Refusal):
     """Asking again will not help until somebody changes something."""
 
 
+class GitHubForbidden(GitHubError):
+    """The token lacks a permission."""
+
+
 class GitHubUnavailable(GitHubError):
     """An outage or a rate limit, which passes by itself."""
 
@@ -154,7 +158,8 @@ class Api:
         fix = "An admin should replace `github.token`." if status == 401 else ""
         if status == 403 and (needed := headers.get("x-accepted-github-permissions")):
             fix = f"`github.token` needs the permission `{needed}`."
-        return GitHubError(f"GitHub refused: {said.rstrip('.') or status}.", fix=fix)
+        kind = GitHubForbidden if status == 403 else GitHubError
+        return kind(f"GitHub refused: {said.rstrip('.') or status}.", fix=fix)
 
     def _rate_limit(self) -> GitHubUnavailable:
         minutes = max(1, round((self._limited_until - time.time()) / 60))

@@ -166,3 +166,19 @@ async def test_failed_checks_and_the_log_up_to_the_error(github, respx_mock):
     log = await github.fetch_log(REPO, 3)
     assert log.endswith("filler\n1 failed\n##[error]Exit code 1.") and len(log) == 20_000
     assert "Authorization" not in blob.calls.last.request.headers
+
+
+async def test_a_token_that_may_not_read_checks_reads_the_jobs(github, respx_mock):
+    refusal = {"message": "Resource not accessible by personal access token"}
+    checks = respx_mock.get(f"{API}/commits/abc/check-runs").respond(403, json=refusal)
+    runs = [{"id": 1, "conclusion": "success"}, {"id": 2, "conclusion": "failure"}]
+    listing = respx_mock.get(f"{API}/actions/runs", params={"head_sha": "abc"})
+    listing.respond(json={"workflow_runs": runs})
+    jobs = [{"id": 7, "name": "lint", "conclusion": "failure", "html_url": None}]
+    jobs.append({"id": 8, "name": "docs", "conclusion": "skipped", "html_url": None})
+    respx_mock.get(f"{API}/actions/runs/2/jobs").respond(json={"jobs": jobs})
+    for _ in range(2):
+        assert [(c.name, c.job) for c in await github.fetch_failed_runs(REPO, "abc")] == [
+            ("lint", 7)
+        ]
+    assert checks.call_count == 1
