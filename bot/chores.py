@@ -91,6 +91,15 @@ async def commit_and_describe(app: App, shipment: Shipment, message: str) -> tup
     return said, why, Code("\n".join(commit.left_out))
 
 
+async def describe_submodules(shipment: Shipment) -> tuple[Block, ...]:
+    """Their settings are the agent's to write, so the bot's git does not push from them."""
+    if not (moved := await shipment.list_moved_submodules()):
+        return ()
+    names = shorten(", ".join(f"`{path}`" for path in moved), 500)
+    why = "Commits made inside a submodule are not pushed: push them to its own remote."
+    return (Text(f"The branch moves the submodule {names}. {why}"),)
+
+
 def end_interrupted_chores(db: Db) -> None:
     for row in db.all("SELECT notice_id FROM chores"):
         _end(db, row["notice_id"], Card(blocks=(Text(_CUT_OFF),), tone="bad"))

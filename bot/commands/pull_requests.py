@@ -7,7 +7,7 @@ from functools import partial
 from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.pull_requests import report_news
-from bot.chores import Chore, commit_and_describe, run_chore
+from bot.chores import Chore, commit_and_describe, describe_submodules, run_chore
 from bot.feature import Command, Feature, Handler
 from bot.starting import queue_prompt
 from core.config import Config
@@ -74,6 +74,7 @@ async def _publish(app: App, typed: str, shipment: Shipment) -> Card:
     blocks = await commit_and_describe(app, shipment, title)
     if not await shipment.count_own_commits() or (on_github and await _is_merged(app, shipment)):
         raise Refusal(f"There is no change that `{base}` lacks, so nothing was opened.")
+    blocks += await describe_submodules(shipment)
     pushed = await shipment.push()
     compare = remote.compare_link(base, branch)
     by_hand = (Button("Compare", url=compare),) if compare else ()

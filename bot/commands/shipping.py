@@ -5,13 +5,19 @@ from functools import partial
 from bot.app import App
 from bot.calls import Call
 from bot.cards.words import count
-from bot.chores import Chore, commit_and_describe, end_interrupted_chores, run_chore
+from bot.chores import (
+    Chore,
+    commit_and_describe,
+    describe_submodules,
+    end_interrupted_chores,
+    run_chore,
+)
 from bot.feature import Command, Feature
 from bot.starting import queue_prompt
 from core.conversations.memos import quoted
 from core.conversations.shipping import Shipment
 from core.conversations.turns import Prompt
-from core.delivery.cards import Block, Button, Card, Code, Note, Text
+from core.delivery.cards import Button, Card, Code, Note, Text
 from core.delivery.notices import note_card
 from core.integrations.github_watch import pull_request_of
 from core.worktrees.publish import tip_of
@@ -65,7 +71,7 @@ async def _push(app: App, shipment: Shipment) -> Card:
     remote, checkout, branch = shipment.require_remote(), shipment.checkout, shipment.branch
     head = await tip_of(checkout, "HEAD")
     left = await changes_between(checkout, head, await take_snapshot(checkout)) if head else []
-    blocks: list[Block] = []
+    blocks = [*await describe_submodules(shipment)]
     if left:
         blocks.append(Note(f"Not committed: {count(len(left), 'file')}. `!commit` does that."))
     has_work = head and (branch == shipment.base or await shipment.count_own_commits())

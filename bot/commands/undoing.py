@@ -65,6 +65,9 @@ def undo_card(db: Db, config: Config, undo_id: str) -> Card | None:
     source = Snapshot.decode(undo.source).tree
     if not undo.is_redo and turn.after_tree not in (None, source):
         blocks.append(Note("Changes made after that turn went with it. Redo brings them back too."))
+    if undo.committed and not undo.is_redo:
+        differ = f"the last commit has another state of {count(undo.committed, 'file')}"
+        blocks.append(Text(f"Commits stay, so {differ}. Committing now would reverse that work."))
     back = Button("Undo", act("undo", turn.id))
     button = back if undo.is_redo else Button("Redo", act("undo", turn.id, "redo"))
     return Card(title, tuple(blocks), (button,) if last_undo(db, turn.id) == undo else ())

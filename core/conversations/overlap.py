@@ -15,7 +15,7 @@ _LISTED = 15
 
 
 async def look_for_overlap(services: Services, conversation: Conversation) -> None:
-    if conversation.worktree != "ready":
+    if conversation.worktree != "ready" or conversation.extras.get("reviews"):
         return
     with suppress(Refusal):
         await _note_touched(services, conversation)

@@ -16,7 +16,7 @@ from core.conversations.turns import Turn
 from core.errors import Refusal
 from core.store import Db
 from core.worktrees.base import current_branch
-from core.worktrees.git import Checkout
+from core.worktrees.git import Checkout, printable
 from core.worktrees.publish import (
     Author,
     Commit,
@@ -120,11 +120,25 @@ class Shipment:
 
     async def count_own_commits(self) -> int:
         """Those that the base does not have."""
+        tip = await self._find_base()
+        return await count_commits(self.checkout, "HEAD", tip) if tip else 0
+
+    async def list_moved_submodules(self) -> list[str]:
+        """Those that the branch adds, or points at another commit than its base did."""
+        tip = await self._find_base()
+        if not (fork := tip and await self.checkout.ask("merge-base", tip, "HEAD")):
+            return []
+        listing = await self.checkout.fields("diff-tree", "-r", "-z", "--no-renames", fork, "HEAD")
+        entries = zip(listing[::2], listing[1::2], strict=True)
+        return [printable(path) for entry, path in entries if entry.split()[1] == "160000"]
+
+    async def _find_base(self) -> str | None:
+        """Its newest commit; None also before the branch's first."""
         bases = [f"refs/remotes/{self.remote.name}/{self.base}"] if self.remote else []
         for ref in (*bases, f"refs/heads/{self.base}"):
             if (tip := await tip_of(self.repo, ref)) and await tip_of(self.checkout, "HEAD"):
-                return await count_commits(self.checkout, "HEAD", tip)
-        return 0
+                return tip
+        return None
 
     def _author(self) -> Author:
         return _author_of(self.services.config, self.person.id, self.person.name)

@@ -16,7 +16,7 @@ from core.delivery.showings import CardKey, Priority, redraw, show_in_conversati
 from core.errors import Refusal
 from core.store import Db
 from core.worktrees.rewinding import prepare_rewind, rewind
-from core.worktrees.snapshots import Snapshot, files_lock, scan
+from core.worktrees.snapshots import Snapshot, changes_between, files_lock, scan
 
 FILES_REWOUND = "files rewound"
 """Signalled with the id of a conversation whose files an undo has changed."""
@@ -33,6 +33,8 @@ class Undo:
     target: str
     paths: str | None
     """A JSON list of the files that it changed, or `null` if it was cut short. None meanwhile."""
+    committed: int
+    """How many of them were as HEAD has them, so that committing now would reverse a commit."""
 
 
 def get_undo(db: Db, undo_id: int | str) -> Undo | None:
@@ -114,8 +116,8 @@ def _begin(db: Db, turn: Turn, is_redo: bool, by_name: str, source: Snapshot) ->
 async def _carry_out(
     services: Services, conversation: Conversation, undo_id: int, source: Snapshot, target: Snapshot
 ) -> None:
-    def finish(db: Db, paths: list[str] | None) -> None:
-        db.update("undos", undo_id, paths=json.dumps(paths))
+    def finish(db: Db, paths: list[str] | None, committed: int = 0) -> None:
+        db.update("undos", undo_id, paths=json.dumps(paths), committed=committed)
         redraw(db, CardKey("undo", undo_id), Priority.ANSWER)
         db.signal(FILES_REWOUND, conversation.id)
 
@@ -128,8 +130,13 @@ async def _carry_out(
             fix="Mend the cause below. The button on the newest card reverses what was done.",
             output=error.output if isinstance(error, Refusal) else str(error),
         ) from error
-    await note_churn(services.store, conversation, (await scan(conversation.checkout)).tree)
-    await services.store.run(finish, paths)
+    checkout = conversation.checkout
+    await note_churn(services.store, conversation, tree := (await scan(checkout)).tree)
+    committed = set[str]()
+    if conversation.base_commit:
+        committed = {change.path for change in await changes_between(checkout, "HEAD", tree)}
+        committed -= {c.path for c in await changes_between(checkout, "HEAD", source.tree)}
+    await services.store.run(finish, paths, len(committed))
 
 
 def note_interrupted_undos(db: Db) -> None:

@@ -116,11 +116,20 @@ async def is_merged(repo: Checkout, branch: str, base: str) -> bool:
         if not fork:
             continue
         squashed = await _commit(repo, f"{tip}^{{tree}}", "Squashed", fork)
-        has_merges = await repo.git("rev-list", "-1", "--merges", f"{target}..{tip}")
-        for candidate in [squashed] if has_merges else [squashed, str(tip)]:
-            if "+" not in await repo.git("cherry", target, candidate):
+        for candidate in (squashed, str(tip)):
+            if await _has_copy(repo, target, candidate):
                 return True
     return False
+
+
+async def _has_copy(repo: Checkout, target: str, tip: str) -> bool:
+    marked = await repo.git("rev-list", "--cherry-mark", "--left-only", f"{target}...{tip}")
+    copies = [line[1:] for line in marked.split() if line[0] == "="]
+    if not copies:
+        return False
+    # Git takes patches that differ only in white space for the same, and an indent can matter.
+    merged = await repo.ask("merge-tree", "--write-tree", copies[0], tip)
+    return merged == await repo.git("rev-parse", f"{copies[0]}^{{tree}}")
 
 
 async def _commit(repo: Checkout, tree: str, message: str, *parents: str) -> str:

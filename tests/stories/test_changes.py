@@ -137,9 +137,26 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     await main.wait_for("never released")
     assert [len(await each.find("same files")) for each in (first, second, guest)] == [1, 1, 0]
 
-    await daemon.stop()
+    # The daemon is killed while an undo waits for a filter.
+    git(daemon.repo, "commit", "-am", "By hand")
+    held, edited = daemon.folder / "held", (daemon.repo / "README.md").read_text()
+    slow = f"touch {held}; while test -e {held}; do sleep 0.05; done; cat"
+    git(daemon.repo, "config", "filter.slow.smudge", slow)
+    (daemon.repo / ".git/info/attributes").write_text("README.md filter=slow\n")
+    try:
+        await ada.click(await main.wait_for("1 file changed", "Undo"), "Undo")
+        await eventually(held.exists)
+        await daemon.kill()
+    finally:
+        (daemon.repo / ".git/info/attributes").unlink()
+        held.unlink(missing_ok=True)
     daemon.query("UPDATE conversations SET updated_at = updated_at - 15 * 86400")
     await daemon.start()
+    await ada.click(await main.wait_for("cut short", "Redo"), "Redo")
+    redone = await main.wait_for("Redone by ada", "Undo")
+    assert (daemon.repo / "README.md").read_text() == edited
+    await ada.click(redone, "Undo")
+    await main.wait_for("Committing now would reverse")
     assert "is merged, and was deleted" in (await second.wait_for("after 14 idle days")).text
     assert folder.exists() and (daemon.repo / "README.md").exists()
     rivals = await mina.mention("agent=scripted:2 [[unasked date +%N > both.txt]]")

@@ -160,15 +160,18 @@ async def test_committing_syncing_and_pushing_when_things_go_wrong(platform, dae
     github.lacks["/pulls"] = "pull_requests=write"
     await ask("!pr", "needs the permission pull_requests=write")
     assert git(github.remote, "rev-parse", branch) == state()[0]
-    github.lacks = {"/check-runs": "checks=read"}
+    github.lacks = {"/check-runs": "checks=read", "/actions/runs": "actions=read"}
     await ask("!pr —draft A store\nAs discussed.", "Pull request #1 opened")
     assert github.pulls[1]["draft"] and github.pulls[1]["body"].startswith("As discussed.")
     await ask("!pr", "Pull request #1 is up to date")
+    link = f"git update-index --add --cacheinfo 160000,{'1' * 40},lib"
+    await ask(f"!sh mkdir lib; touch .gitmodules; {link}; git commit -qm Library", "Command done")
+    assert "moves the submodule lib" in (await ask("!pr", "Pull request #1 updated")).text
     github.review(1, "APPROVED")
     await thread.wait_for("reviewer approved #1")
     github.pulls[1]["state"] = "closed"
     await thread.wait_for("#1 was closed")
-    assert len(await thread.find("needs the permission checks=read")) == 1
+    assert len(await thread.find("needs the permission actions=read")) == 1
 
     git(daemon.repo, "push", "--quiet", "origin", f"{branch}:refs/heads/theirs")
     github.comment(github.add_pull("theirs"), "Why a store?")

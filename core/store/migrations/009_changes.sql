@@ -30,7 +30,8 @@ CREATE TABLE undos (
     by_name TEXT NOT NULL,
     source TEXT NOT NULL,
     target TEXT NOT NULL,
-    paths TEXT
+    paths TEXT,
+    committed INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX undos_by_turn ON undos (turn_id);
 

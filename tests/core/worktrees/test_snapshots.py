@@ -235,6 +235,8 @@ async def test_a_branch_is_merged_only_once_a_remote_has_all_its_work(repo, work
     assert not await is_merged(repo, "work", "main")
     git(repo.folder, "push")
     assert await is_merged(repo, "work", "main") == expected
+    commit_files(work.folder, {"a": "    2\n"})
+    assert not await is_merged(repo, "work", "main")
 
 
 @pytest.mark.parametrize(("theirs", "fits"), [("README.md", True), ("src/cart.py", False)])
