@@ -21,6 +21,11 @@ async def prepare_folder(services: Services, conversation_id: str) -> Conversati
         return await _prepare(services, conversation_id)
 
 
+async def let_git_finish() -> None:
+    """Wait for the worktrees that are being made."""
+    await asyncio.gather(*_making.values(), return_exceptions=True)
+
+
 async def _prepare(services: Services, conversation_id: str) -> Conversation:
     store = services.store
     conversation = await store.run(get_conversation, conversation_id)
@@ -29,6 +34,8 @@ async def _prepare(services: Services, conversation_id: str) -> Conversation:
             await check(conversation)
         conversation = await store.run(get_conversation, conversation_id)
     folder = conversation.folder
+    if conversation.worktree in ("planned", "released"):
+        conversation.require_own_folder()
     if conversation.worktree == "planned":
         # Git cannot be stopped halfway, so the work outlives a Stop, and the next turn joins it.
         if folder not in _making:

@@ -1,6 +1,7 @@
 """A conversation's row."""
 
 import json
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +92,13 @@ class Conversation:
     @property
     def checkout(self) -> Checkout:
         return Checkout(self.folder, self.git_dir)
+
+    def require_own_folder(self) -> None:
+        """Call it before removing or replacing the folder: a row alone must not be enough."""
+        if self.folder.parent.name != self.repo or not re.fullmatch(
+            "[a-z0-9]{6}", self.folder.name
+        ):
+            raise Refusal(f"`{self.folder}` is not a worktree that the bot made, so it was left.")
 
     def repo_config(self, config: Config) -> RepoConfig:
         if self.repo not in config.repos:

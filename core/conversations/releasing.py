@@ -172,6 +172,7 @@ async def _confirm(services: Services, conversation_id: str, agreed: str | None)
 async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
     """Returns what became of the work. It is safe under a ref before anything is removed."""
     services, conversation, contents = engine.services, stakes.conversation, stakes.contents
+    conversation.require_own_folder()
     name = f"{conversation.id}-{secrets.token_hex(2)}"
     saved = contents and await save_recovery(services, conversation, contents, name)
     await services.store.run(_mark_released, stakes)
@@ -229,6 +230,7 @@ def _finish_release(db: Db, conversation_id: str, text: str) -> None:
 
 
 async def _remove(services: Services, conversation: Conversation) -> None:
+    conversation.require_own_folder()
     repo = repo_of(services.config, conversation)
     async with files_lock(conversation.folder):
         await stop_watching(conversation.folder)

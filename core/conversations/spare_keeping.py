@@ -10,7 +10,7 @@ from pathlib import Path
 from core.agents.catalog import DEMO
 from core.conversations.checkpoints import checkpoint_in_advance
 from core.conversations.engine import Engine
-from core.conversations.folders import prepare_folder
+from core.conversations.folders import let_git_finish, prepare_folder
 from core.conversations.records import Conversation, patch_conversation, update_conversation
 from core.conversations.recoveries import others_in_folder
 from core.conversations.releasing import discard_conversation, discard_worktree
@@ -68,6 +68,7 @@ class SpareKeeper:
             await self._store.run(withdraw_spare, spare.id)
 
     async def discard_all(self) -> None:
+        await let_git_finish()
         for spare in await self._store.run(list_spares):
             await self._discard(spare.id)
 

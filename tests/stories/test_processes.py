@@ -104,7 +104,8 @@ async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
     log = await resting.wait_for_file(f"protocol-{await daemon.id_of(resting)}.jsonl")
     assert b"Resting" in log and b"end_turn" in log and b"mine.txt" not in log
 
-    psutil.Process(pid).kill()
+    (shared,) = [process for process in agents_of(daemon) if process.pid == pid]
+    shared.kill()
     await resting.wait_for("conversations share has ended")
     await working.wait_for("whose process is shared, stopped unexpectedly", "Continue")
     for thread, word in ((resting, "Resting"), (working, "Working"), (leaving, "Leaving")):
