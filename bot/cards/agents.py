@@ -46,7 +46,7 @@ def agent_row(status: AgentStatus) -> Row:
     detail = "\n".join(filter(None, [" · ".join(facts), status.reason or about]))
     same = status.label.casefold() == status.name.casefold()
     return Row(
-        status.name if same else f"{status.name} ({status.label})",
+        status.name if same else f"{status.name} · {status.label}",
         detail,
         tuple(_next_step(status)),
         tuple(_menu(status)) if status.source else (),

@@ -29,8 +29,9 @@ from core.delivery.events import Replace, Reply
 from core.delivery.notices import note_card
 from core.delivery.places import CONSOLE, Place
 from core.delivery.plain import card_text
-from core.delivery.showings import show
+from core.delivery.showings import CONVERSATION_CHANGED, show
 from core.delivery.threads import conversation_at
+from core.errors import Refusal
 from core.store import Db
 
 if TYPE_CHECKING:
@@ -63,7 +64,15 @@ async def press_order(press: Press) -> Reply:
 
     agreeing = press.click.action.name == "agents_yes"
     consent, words = (press.args[0], press.args[1:]) if agreeing else ("", press.args)
-    match await _carry_out(press.app, press.person, " ".join(words), consent):
+    try:
+        outcome = await _carry_out(press.app, press.person, " ".join(words), consent)
+    except Refusal as refusal:
+        if not press.click.place and words[0] == "install" and words[-1] in _OFFERED:
+            # A home page cannot be answered late, as after a slow registry, so its row says why.
+            press.app.catalog.faults[words[-1]] = str(refusal)
+            await press.app.store.run(Db.signal, CONVERSATION_CHANGED, "")
+        raise
+    match outcome:
         case Started(job_id) if press.click.place:
             await press.app.store.run(_show_job, job_id, press.click.place)
             return None
@@ -132,7 +141,8 @@ async def _offer_an_agent(app: App, person: Person) -> list[Block]:
                 blocks.append(agent_row(begun[name]))
             else:
                 install = (order("Install", "install", name),)
-                blocks.append(Row(PROFILES[name].label, "", install, url=PROFILES[name].site))
+                profile, fault = PROFILES[name], app.catalog.faults.get(name, "")
+                blocks.append(Row(profile.label, fault, install, url=profile.site))
         blocks.append(Row("Another agent", "", (order("Browse the registry", "all"),)))
     about = "A scripted agent, with no model and no account: a plan, a question and an approval."
     return [*blocks, Row("Demo (scripted)", about, (Button("Try the demo", act("try_demo")),))]
@@ -178,6 +188,7 @@ async def start(app: App) -> None:
             else:
                 catalog.faults[conversation.agent] = turn.detail
                 catalog.login.forget()
+                app.fleet.replace_agents(conversation.agent, own_processes_too=False)
 
     def on_turn_end(turn: Turn) -> None:
         if NOT_SIGNED_IN in turn.detail or (turn.outcome == "done" and catalog.faults):

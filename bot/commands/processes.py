@@ -103,7 +103,8 @@ async def _fetch_visible(app: App, person: Person, listed: list[Listed]) -> dict
     found = [each for each in rows if each and each.state != "spare"]
     visible = await fetch_visible(app.store, app.directory, person, found)
     spares = {each.id: "a spare" for each in rows if each and each.state == "spare"}
-    return {each.id: f"`{each.id}` {each.title}" for each in visible} | spares
+    titles = {each.id: f"`{each.id}` {each.title}" for each in visible}
+    return titles | spares if person.is_admin else titles
 
 
 async def _card(app: App, person: Person, start: int = 0) -> Card:

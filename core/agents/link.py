@@ -56,7 +56,9 @@ class Link:
         self.closed = False
         self.shared = False
         self.retired = False
-        """No further conversation may join it."""
+        """It takes no new session, and conversations leave it once no turn needs it."""
+        self.has_ended = False
+        self.sessions_had: set[str] = set()
         self.users = 1
         self.departures: dict[str, asyncio.Event] = {}
         """By the id of a conversation that uses it. Set when that one has left."""
@@ -112,6 +114,7 @@ class Link:
                 fix=f"An admin should send `!agents process {self.agent.name} per-session`.",
             )
         inbox = self.inboxes[session_id] = Inbox()
+        self.sessions_had.add(session_id)
         for update in self._early.pop(session_id, {}).values():
             inbox.put_nowait(update)
         if self.closed:
@@ -177,6 +180,7 @@ class Link:
         await self._connection.close()
         await self.process.end()
         await self._tasks.close()
+        self.has_ended = True
 
     def _hang_up(self) -> None:
         if not self.closed:

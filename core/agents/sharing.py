@@ -11,17 +11,32 @@ if TYPE_CHECKING:
 
 
 class Sharing:
+    """Whoever is given a link ends with `Link.leave`."""
+
     def __init__(self) -> None:
-        self._links: dict[str, Link] = {}
+        self._links: list[Link] = []
         self._starting = asyncio.Lock()
 
-    async def join(self, agent: Agent, start: Callable[[], Awaitable["Link"]]) -> "Link":
-        """End with `Link.leave`. A process with older settings serves those who are in it."""
-        async with self._starting:
-            link = self._links.get(agent.name)
-            if link and link.agent == agent and not (link.closed or link.retired):
+    async def rejoin(self, agent: Agent, session_id: str | None) -> "Link | None":
+        """The shared process that had this session, if it still runs, though it be outdated.
+
+        Codex lets no other process load a session, even a closed one, until that one has ended.
+        """
+        for link in [link for link in self._links if session_id in link.sessions_had]:
+            if not link.closed:
                 link.users += 1
-            else:
-                link = self._links[agent.name] = await start()
-                link.shared = True
+                link.retired |= link.agent != agent
+                return link
+            await link.process.end()
+        return None
+
+    async def join(self, agent: Agent, start: Callable[[], Awaitable["Link"]]) -> "Link":
+        async with self._starting:
+            for link in self._links:
+                if link.agent == agent and not (link.closed or link.retired):
+                    link.users += 1
+                    return link
+            link = await start()
+            link.shared = True
+            self._links = [*(each for each in self._links if not each.has_ended), link]
             return link

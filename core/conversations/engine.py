@@ -51,7 +51,11 @@ class Runner:
             self.woken.clear()
             if seat.agent and seat.agent.is_gone:
                 await self._mourn(seat.agent)
-            elif seat.agent and seat.is_outdated and not seat.agent.calls:
+            elif (
+                seat.agent
+                and not seat.agent.calls
+                and (seat.is_outdated or seat.agent.session.link.retired)
+            ):
                 await seat.release()
                 self.should_warm |= seat.is_pinned
             if turn := await store.run(

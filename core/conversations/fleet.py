@@ -13,6 +13,7 @@ from core.agents.traffic import NOT_SIGNED_IN
 from core.conversations.engine import Engine
 from core.conversations.spares import SPARE_WANTED
 from core.conversations.trials import try_agent
+from core.delivery.plain import shorten
 from core.delivery.showings import CONVERSATION_CHANGED, CardKey, Priority, redraw
 from core.errors import Refusal, as_refusal
 from core.store import Db
@@ -174,7 +175,7 @@ class Fleet:
         except Exception as error:
             refusal = as_refusal(error)
             if verb == "check" or name not in self._catalog.present():
-                faults[name] = refusal.reason
+                faults[name] = f"{refusal.reason} {shorten(refusal.output, 300)}".strip()
             stays = f"Rolled back: version {in_use} stays in use." if in_use else ""
             left = "" if verb == "check" else stays or "Nothing was installed."
             # A lost agent's own advice is about the next message of a conversation.

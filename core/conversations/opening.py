@@ -52,6 +52,8 @@ async def open_session(services: Services, conversation: Conversation) -> "Sessi
 
 
 async def _join(services: Services, conversation: Conversation, agent: Agent) -> "Link":
+    if link := await services.sharing.rejoin(agent, conversation.session_id):
+        return link
     if agent.settings.process != "shared" or conversation.isolation != "host":
         return await start_link(services, agent, conversation.workspace(services.config))
     # Not in a worktree, which could be removed under the others.
@@ -80,6 +82,7 @@ async def _open_on(services: Services, conversation: Conversation, link: "Link")
                 session = await _ask_for_session(services, conversation, link)
         except TimeoutError:
             link.retired = True
+            link.sessions_had.discard(conversation.session_id or "")  # A retry goes elsewhere.
             reloading = bool(link.greeting and conversation.session_id)
             raise (ReloadFailed if reloading else AgentLost)(
                 f"{link.agent.label} did not {'reload this conversation' if reloading else 'start'}"

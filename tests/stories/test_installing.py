@@ -109,6 +109,8 @@ async def test_a_first_agent_is_offered_and_bad_downloads_change_nothing(
     assert "No coding agent was found" in home.text and "Demo (scripted)" in home.text
     await ada.click(home, "Try the demo")
     await eventually(lambda: daemon.query("SELECT 1 FROM conversations WHERE agent = 'demo'"))
+    await ada.click(home, "Install", row="Codex")
+    assert "has no usable agent codex" in (await ada.home()).text
     await ada.click(home, "Install", row="Gemini")
 
     async def offer_has_gone():

@@ -79,8 +79,16 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
     (warm,) = await eventually(lambda: agents_of(daemon))
     await mina.reply(first, SAY_PID)
     assert await pid_said(first, 2) == warm.pid
-    await mina.reply(second, "[[say A pin gives way to work.]]")
-    await second.wait_for("A pin gives way to work.")
+
+    for text in ("[[wait on]]", "Two", "Three", "Four"):
+        await mina.reply(third, text)
+    await third.wait_for("Queued", count=3)
+    await eventually(lambda: not is_alive(warm))
+    await mina.reply(second, "Mine")
+    await second.wait_for("number 1 in line")
+    (await daemon.worktree_of(third) / "on").touch()
+    sql = "SELECT text FROM turns WHERE state = 'ended' ORDER BY ended_at DESC LIMIT 3"
+    await eventually(lambda: daemon.query(sql) == [("Four",), ("Mine",), ("Three",)])
 
 
 async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
@@ -115,7 +123,13 @@ async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
 
     ada = platform.person("ada")
     await ada.reply(resting, '!agents meta scripted {"tone": "dry"}')
+    await mina.reply(working, "[[say Still at it.]] [[wait go]]")
+    await working.wait_for("Still at it.")
     await ada.click(await resting.wait_for("Waiting for Apply", "Apply"), "Apply")
+    await ada.private.wait_for("Applied")
+    await mina.reply(resting, SAY_PID)
+    assert await pid_said(resting, 2) == old.pid, "Its session is loaded in two processes."
+    (await daemon.worktree_of(working) / "go").touch()
     await eventually(lambda: not is_alive(old))
     # More than a session's inbox holds, which a reload replays before it answers.
     (saved,) = [f for f in daemon.home.glob(".scripted/*.json") if "Resting" in f.read_text()]

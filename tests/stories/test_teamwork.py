@@ -155,8 +155,9 @@ async def test_an_admin_resumes_a_session_from_the_terminal(platform, daemon, mo
     for stored in daemon.data_dir.glob("threadhand.db*"):
         stored.unlink()
     await daemon.start(isolation="sandbox")
-    for name in ("codex", "gemini", "opencode"):
-        await daemon.cli("agents", "disable", name)
+    for name in ("codex", "gemini", "opencode"):  # Each would be started and asked.
+        await ada.mention(f"!agents disable {name}")
+    await eventually(lambda: daemon.query("SELECT count(*) FROM audit") == [(3,)])
 
     await mina.mention("!resume")
     await mina.private.wait_for("There are none yet")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.fleet.settings import parse_process
 from core.agents.catalog import Catalog
 from core.agents.fetching import check_url, fetch_registry, shown_url
 from core.agents.installing import Installer
@@ -113,6 +114,12 @@ def test_meta_as_people_type_it(typed):
 def test_meta_that_is_refused(typed, why):
     with pytest.raises(Refusal, match=why):
         parse_meta(typed)
+
+
+def test_a_shared_process_needs_the_host():
+    assert parse_process(Config(isolation="host"), "otter", "Shared") == "shared"
+    with pytest.raises(Refusal, match='isolation = "host"'):
+        parse_process(Config(isolation="sandbox"), "otter", "shared")
 
 
 async def test_installing_by_uv_and_what_the_agent_is_given(tmp_path, monkeypatch):
