@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import os
 import platform
 import time
 import zipfile
@@ -36,8 +37,9 @@ _LIBRARIES = ("agent-client-protocol", "mcp", "slack-sdk", "discord.py", "aiohtt
 
 async def start(app: App) -> None:
     log = app.protocol_log
-    for settings in app.config.agents.values():
-        app.mask.add(secret_values(settings.env))
+    # Now, not as agents start: a stored transcript may hold a key from before a restart.
+    for env in (os.environ, *(settings.env for settings in app.config.agents.values())):
+        app.mask.add(secret_values(env))
 
     def record(conversation: Conversation, link: "Link") -> None:
         app.mask.add(secret_values(link.process.launch.env))
@@ -52,6 +54,8 @@ async def start(app: App) -> None:
         link.observers.append(observe)
 
     async def tidy() -> None:
+        await app.catalog.login.read()
+        app.mask.add(secret_values(app.catalog.login.variables))
         await app.started.wait()
         while True:
             await app.store.run(drop_old_lines, time.time())

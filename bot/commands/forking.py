@@ -24,6 +24,8 @@ async def fork(call: Call) -> None:
     app, person, services = call.app, call.person, call.app.engine.services
     app.catalog.get(call.conversation.agent)
     await check_room_beside(app, call.place)
+    if call.conversation.worktree != "released" and not call.conversation.furnished:
+        raise Refusal("There are no files to fork yet.", fix="Try again once the agent is at work.")
     source = await prepare_folder(services, call.conversation.id)
     if not source.git_dir:
         raise Refusal(

@@ -93,7 +93,8 @@ class Link:
 
     @property
     def version(self) -> str:
-        reported = (self.greeting.get("agentInfo") or {}).get("version", "")
+        info = self.greeting.get("agentInfo")
+        reported = info.get("version", "") if isinstance(info, dict) else ""
         return self.agent.install.version if self.agent.install else str(reported)[:40]
 
     @contextmanager

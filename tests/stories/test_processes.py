@@ -141,7 +141,8 @@ async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
 @everywhere
 async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
     token, key = "ghp_" + "a1B2" * 9, "a-key-of-no-known-shape"
-    own = {"env": {"MODEL_API_KEY": key}, "meta": {"auth": {"token": "meta-held-secret"}}}
+    daemon.env["MODEL_API_KEY"] = key
+    own = {"pass_env": ["MODEL_*"], "meta": {"auth": {"token": "meta-held-secret"}}}
     await daemon.start(agents={"scripted": own})
     mina = platform.person("mina")
     (daemon.home / "halves").write_text(f"{token[:9]}\n{token[9:]}\n")
