@@ -13,7 +13,6 @@ from core.conversations.forking import session_to_fork, settle_fork
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.services import Services
 from core.errors import Refusal
-from core.processes.homes import carry_session, private_home
 from core.processes.launch import Workspace
 
 if TYPE_CHECKING:
@@ -109,12 +108,6 @@ async def _ask_for_session(
             if source := await store.run(session_to_fork, conversation):
                 origin = await store.run(get_conversation, conversation.extras["fork"]["of"])
                 await carry(services, source, origin, conversation)
-                if conversation.isolation != "host":
-                    ids = (conversation.extras["fork"]["of"], conversation.id)
-                    homes = [private_home(services.config, each) for each in ids]
-                    await asyncio.to_thread(
-                        carry_session, link.process.launch.state, source, *homes
-                    )
                 session = await Session.fork(link, cwd, servers, source)
                 await store.run(settle_fork, conversation, session.id)
                 return session

@@ -109,10 +109,13 @@ class Conversation:
         return config.repos[self.repo]
 
     def workspace(self, config: Config) -> Workspace:
-        project = self.repo_config(config).projects.get(self.project or "")
+        repo = self.repo_config(config)
+        project = repo.projects.get(self.project or "")
         cwd = self.folder / project.path if project else self.folder
+        servers = repo.mcp_servers | (project.mcp_servers if project else {})
+        commands = tuple(tuple(server.command) for server in servers.values() if server.command)
         return Workspace(
-            self.id, self.isolation, self.folder, cwd, self.git_dir, self.image, self.port
+            self.id, self.isolation, self.folder, cwd, self.git_dir, self.image, self.port, commands
         )
 
 

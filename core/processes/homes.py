@@ -36,6 +36,7 @@ _SETTING_FOLDERS = (
 _SESSION_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{24,28}")
 """The agent chooses it, so it must not be short enough to match another session's file."""
 _SESSION_FOLDERS = ("projects", "sessions", "tmp")
+_PYTHON_BASE = Path(".local/pip")
 
 
 def private_home(config: Config, conversation_id: str) -> Path:
@@ -63,6 +64,17 @@ def furnish_home(config: Config, launch: Launch) -> list[Mount]:
         else:
             mounts += _bring_settings(real, own, Path(name), launch.sign_in)
     return mounts
+
+
+def furnish_python(config: Config, launch: Launch) -> dict[str, str]:
+    """Variables that let `pip install --user` write, though `~/.local/bin` may be read-only."""
+    real = operator_home(launch)
+    own = UntrustedFolder(private_home(config, launch.workspace.conversation_id))
+    for packages in real.glob(".local/lib/python*/site-packages"):
+        name = _PYTHON_BASE / packages.relative_to(real / ".local") / "operator.pth"
+        own.write(name, f"import site; site.addsitedir({str(packages)!a})\n".encode())
+    path = os.pathsep.join([launch.env.get("PATH", os.defpath), str(real / _PYTHON_BASE / "bin")])
+    return {"PYTHONUSERBASE": str(real / _PYTHON_BASE), "PATH": path}
 
 
 def _bring_settings(

@@ -17,6 +17,24 @@ def toolchains(search_path: str) -> Iterator[Path]:
                 yield from _around(each)
 
 
+def linked_tools(search_path: str, home: Path) -> Iterator[Path]:
+    """What the PATH's folders in `home` only link to, as they do for pipx and uv.
+
+    A link to a script among other files, as into a folder of dotfiles, shows that script alone.
+    """
+    for folder in map(Path, search_path.split(os.pathsep)):
+        if not folder.is_relative_to(home) or not os.access(folder, os.R_OK) or folder.is_file():
+            continue
+        links = [entry.path for entry in os.scandir(folder) if entry.is_symlink()]
+        real = folder.resolve()
+        for target in {Path(os.path.normpath(real / os.readlink(link))) for link in links}:
+            if target.parent.name == "bin" and target.parent != real:
+                yield from installation(str(target), search_path)
+            elif target.parent != real and os.path.isfile(target):
+                yield target
+                yield from [up for up in target.parents if up.name == "node_modules"][-1:]
+
+
 def installation(program: str, search_path: str) -> Iterator[Path]:
     """Follows its links, then its `#!` line."""
     found = shutil.which(program, path=search_path)

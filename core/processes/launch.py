@@ -33,6 +33,8 @@ class Workspace:
     image: str | None = None
     port: int | None = None
     """Given to everything that runs there, as `PORT`."""
+    servers: tuple[tuple[str, ...], ...] = ()
+    """The commands of the configured MCP servers, which its agent starts."""
 
 
 @dataclass(frozen=True)

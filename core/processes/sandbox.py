@@ -9,7 +9,8 @@ from pathlib import Path
 
 from core.config import Config
 from core.errors import Refusal
-from core.processes.installations import installation, toolchains
+from core.processes.homes import furnish_python, operator_home
+from core.processes.installations import installation, linked_tools, toolchains
 from core.processes.launch import Launch, Mount, run_briefly
 from core.processes.view import inside_env, prepare_view
 
@@ -68,9 +69,11 @@ class Sandbox:
         programs = [*installation(program, path)]
         if not programs and not (launch.workspace.cwd / program).exists():
             raise FileNotFoundError(2, "No such file or directory", program)
-        programs += toolchains(path)
+        programs += [*toolchains(path), *linked_tools(path, operator_home(launch))]
         if launch.kind == "agent":  # Its MCP relay runs on the daemon's own Python.
-            programs += installation(str(Path(sys.executable).resolve()), path)
+            relay = str(Path(sys.executable).resolve())
+            for server in (relay, *(command[0] for command in launch.workspace.servers)):
+                programs += installation(server, path)
         system = [Path("/", name) for name in (*_SYSTEM, *_LINKED)]
         mounts = prepare_view(self._config, self._config.sandbox, launch, system, programs)
         command = (
@@ -78,7 +81,8 @@ class Sandbox:
             *(word for mount in mounts for word in _options(mount)),
             *("--remount-ro", "/", "--chdir", str(launch.workspace.cwd), "--", *launch.command),
         )
-        return replace(launch, command=command, env=inside_env(launch))
+        env = inside_env(launch) | furnish_python(self._config, launch)
+        return replace(launch, command=command, env=env)
 
 
 def _options(mount: Mount) -> Iterator[str]:

@@ -14,6 +14,7 @@ from core.processes.untrusted import UntrustedFolder
 
 BORROWED_OBJECTS = Path("/run/threadhand/objects")
 """Where the repository's objects appear, for the private git folder to borrow."""
+BORROWED_MODULES = BORROWED_OBJECTS.with_name("modules")
 _SYSTEM_KEYS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private", "threadhand")
 _CROWDED = (".ssh", ".config", ".cache", ".local/share", ".local/state", "share", "ssl")
 """Under HOME. No folder that holds one of these is taken for a program's installation."""
@@ -28,6 +29,16 @@ def private_git_dir(git_dir: Path) -> Path:
 def common_dir(git_dir: Path) -> Path:
     pointer = git_dir / "commondir"
     return (git_dir / pointer.read_text().strip()).resolve() if pointer.exists() else git_dir
+
+
+def submodule_stores(git_dir: Path) -> dict[Path, Path]:
+    """The git folders of the main checkout's submodules, by their paths under `modules`."""
+    root, found = common_dir(git_dir) / "modules", {}
+    for parent, folders, files in os.walk(root):
+        if "HEAD" in files and "objects" in folders:
+            found[Path(parent).relative_to(root)] = Path(parent)
+            folders[:] = {"modules"} & set(folders)
+    return found
 
 
 def inside_env(launch: Launch) -> dict[str, str]:
@@ -85,7 +96,8 @@ def _holds(folder: Path, paths: Iterable[Path]) -> bool:
 
 def _named_files(launch: Launch) -> Iterator[Path]:
     """A shell command is a person's or an agent's text, so it names nothing."""
-    words = [*launch.command[1:]] if launch.kind != "shell" else []
+    commands = (launch.command, *launch.workspace.servers) if launch.kind != "shell" else ()
+    words = [word for command in commands for word in command[1:]]
     words += [word.partition("=")[2] for word in words]
     for word in (*words, *(launch.env.get(name, "") for name in _CERTIFICATES)):
         if os.path.isabs(word) and os.path.exists(word):
@@ -130,6 +142,8 @@ def _git_mounts(config: Config, workspace: Workspace) -> Iterator[Mount]:
         yield Mount(objects, BORROWED_OBJECTS)
         if (large := objects.with_name("lfs") / "objects").is_dir():  # Git LFS looks beside them.
             yield Mount(large, BORROWED_OBJECTS.with_name("lfs") / "objects")
+        for name, store in submodule_stores(git_dir).items():
+            yield Mount(store / "objects", BORROWED_MODULES / name / "objects")
         alternates = objects / "info" / "alternates"
         borrowed = alternates.read_text().splitlines() if alternates.exists() else []
         for folder in (git_dir / "modules", *map(Path, borrowed)):

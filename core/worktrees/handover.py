@@ -165,6 +165,7 @@ class Handover:
         (branch, commit), *_ = await asyncio.gather(
             private.fetch_real_head(),
             private.give_settings(),
+            private.give_submodules(),
             private.give_refs(),
             asyncio.to_thread(private.give_index),
         )

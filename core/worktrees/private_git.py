@@ -9,13 +9,20 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from core.processes.untrusted import UntrustedFolder
-from core.processes.view import BORROWED_OBJECTS, common_dir, private_git_dir
+from core.processes.view import (
+    BORROWED_MODULES,
+    BORROWED_OBJECTS,
+    common_dir,
+    private_git_dir,
+    submodule_stores,
+)
 from core.worktrees.git import Checkout
 
 _REFS_BYTES = 2**26
@@ -93,6 +100,16 @@ class PrivateGit:
         settings = {key: value if given else "true" for key, given, value in entries}
         await asyncio.to_thread(self._write_settings, _OWN_SETTINGS | settings)
 
+    async def give_submodules(self) -> None:
+        """So that `git submodule update` needs no credentials for what the main checkout has."""
+        for name, store in (await asyncio.to_thread(submodule_stores, self.git_dir)).items():
+            module = Checkout(store, store)
+            refs, url = await asyncio.gather(
+                module.ask("show-ref", "--head"), module.ask("config", "remote.origin.url")
+            )
+            if refs and not self.folder.read("modules" / name / "HEAD", _REFS_BYTES):
+                await asyncio.to_thread(self._write_submodule, name, store, refs, url or "")
+
     def give_index(self) -> None:
         for shared in self.git_dir.glob("sharedindex.*"):
             self.folder.copy_in(shared, shared.name)
@@ -128,6 +145,21 @@ class PrivateGit:
         self.folder.write("packed-refs", b"".join(refs[name] + b"\n" for name in sorted(refs)))
         self.folder.copy_in(common_dir(self.git_dir) / "shallow", "shallow")
 
+    def _write_submodule(self, name: Path, store: Path, listing: str, url: str) -> None:
+        own, folder = "modules" / name, self.folder
+        # Git fetches a commit that no ref reaches, even one that it has.
+        refs = [line.replace(" HEAD", " refs/borrowed") for line in listing.splitlines()]
+        settings = {
+            "remote.origin.url": re.sub(r"^(https?://)[^/]*@", r"\1", url),
+            "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
+        }
+        folder.make(own / "refs", is_folder=True)
+        folder.write(own / "objects/info/alternates", bytes(BORROWED_MODULES / name / "objects"))
+        folder.write(own / "config", _config_file(_OWN_SETTINGS | settings))
+        folder.write(own / "packed-refs", os.fsencode("".join(f"{line}\n" for line in refs)))
+        folder.write(own / "HEAD", f"{refs[0].split()[0]}\n".encode())
+        folder.copy_in(store / "shallow", own / "shallow")
+
     def _write_settings(self, settings: dict[str, str]) -> None:
         common, folder = common_dir(self.git_dir), self.folder
         usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", "ignore")
@@ -137,7 +169,7 @@ class PrivateGit:
                 ignored += path.expanduser().read_bytes() + b"\n"
         folder.make("refs/heads", is_folder=True)
         folder.write("objects/info/alternates", bytes(BORROWED_OBJECTS) + b"\n")
-        folder.write("config", os.fsencode("".join(map(_config_lines, settings.items()))))
+        folder.write("config", _config_file(settings))
         folder.write("info/exclude", ignored)
         folder.copy_in(common / "info" / "attributes", "info/attributes")
         folder.copy_in(self.git_dir / "info" / "sparse-checkout", "info/sparse-checkout")
@@ -150,6 +182,10 @@ def _stamp(*paths: Path) -> str:
             found = path.lstat()
             parts.append(f"{path.name} {found.st_ino} {found.st_ctime_ns} {found.st_size}")
     return ", ".join(parts)
+
+
+def _config_file(settings: dict[str, str]) -> bytes:
+    return os.fsencode("".join(map(_config_lines, settings.items())))
 
 
 def _config_lines(setting: tuple[str, str]) -> str:

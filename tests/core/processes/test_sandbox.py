@@ -41,6 +41,25 @@ async def test_an_agent_runs_wherever_it_is_installed_and_sees_no_more(site, mon
     assert await site.agent(sys.executable, "-I", "-c", "import psutil; print('venv')") == "venv\n"
 
 
+async def test_linked_tools_pip_and_mcp_servers_work_from_the_operators_home(site, monkeypatch):
+    python = Path(sys.executable).resolve()
+    packages = f".local/lib/python3.{sys.version_info.minor}/site-packages"
+    tools = {"poetry": ".local/share/pipx/venvs/poetry/bin/poetry", "mine": "dotfiles/mine"}
+    site.put({path: f"#!/bin/sh\necho {name}" for name, path in tools.items()})
+    site.put({".local/bin/plain": "", f"{packages}/had.py": "", "dotfiles/netrc": "SECRET"})
+    site.put({"mcp/serve": '#!/bin/sh\ncat "$1"', "notes/list": "served\n", "notes/own": "SECRET"})
+    for name, path in tools.items():
+        (site.home / ".local/bin" / name).symlink_to(site.home / path)
+    monkeypatch.setenv("PATH", f"{site.home}/.local/bin:{python.parent}:/usr/bin:/bin")
+    server = (str(site.home / "mcp/serve"), str(site.home / "notes/list"))
+    site.move(servers=(server,))
+
+    install = f"b=$({python} -m site --user-base)/bin; mkdir -p $b; cp /bin/echo $b/new; new new"
+    script = f"poetry; mine; {install}; {python} -c 'import had'; cat ~/*/netrc ~/notes/* 2>&-"
+    assert await site.shell(script) == "poetry\nmine\nnew\n"
+    assert await site.agent("sh", "-c", f"{' '.join(server)}; cat ~/notes/own 2>&-") == "served\n"
+
+
 async def test_extra_paths_are_shown_without_the_bots_own_files_in_them(site):
     shared, cache = site.folder / "shared", site.folder / "cache"
     site.put({shared / "guide.txt": "guide", cache / "old": "", shared / "data/store": "SECRET"})

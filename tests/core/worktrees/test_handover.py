@@ -154,3 +154,15 @@ async def test_large_files_can_be_read_inside_and_come_out(site):
     git(site.work, "checkout", "new.bin")
     assert (site.work / "new.bin").read_text() == "new\n"
     assert not (site.repo / ".git/lfs/objects/00").exists()
+
+
+async def test_a_submodule_is_checked_out_from_the_main_checkouts_copy(site):
+    library = make_repo(site.folder / "library", {"book.txt": "book\n"})
+    git(site.repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/lib")
+    git(site.repo, "commit", "-m", "Add a submodule")
+    git(site.repo / "vendor/lib", "remote", "set-url", "origin", "https://SECRET@example.invalid/")
+    handover = await begin(site, "-b", "agent/one")
+    script = f"git submodule -q update --init; {COMMIT.format('one')}; git status -s; cd vendor/lib"
+    said = await site.shell(f"{script}; cat book.txt; git remote get-url origin")
+    assert said == "book\nhttps://example.invalid/\n"
+    assert await handover.settle() == "" and subjects(site.repo, "agent/one")[0] == "one"
