@@ -19,8 +19,7 @@ from core.conversations.turns import Turn
 from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.processes.shell import run_shell
-from core.store import Db
-from core.worktrees.copying import copy_files, env_values, list_ignored
+from core.worktrees.copying import copy_files, env_values, keep_values, kept_values, list_ignored
 from core.worktrees.git import Checkout
 
 if TYPE_CHECKING:
@@ -37,19 +36,16 @@ async def copy_ignored(app: App, conversation: Conversation) -> None:
         paths = await list_ignored(Checkout(settings.path), settings.copy_files)
         # Masked before they are there to be printed.
         values = await asyncio.to_thread(env_values, settings.path, paths)
-        await app.store.run(_keep_masked, values)
+        await asyncio.to_thread(keep_values, app.config.data_dir, values)
         app.mask.add(values)
         await asyncio.to_thread(copy_files, settings.path, conversation.folder, paths)
-
-
-def _keep_masked(db: Db, values: set[str]) -> None:
-    db.executemany("INSERT OR IGNORE INTO masked_values VALUES (?)", [(v,) for v in values])
 
 
 async def run_setup(app: App, conversation: Conversation) -> None:
     config = app.config
     workspace = replace(conversation.workspace(config), cwd=conversation.folder)
     for command in conversation.repo_config(config).setup:
+        await app.catalog.login.read()  # It may add to the PATH.
         shown, output = shorten(command, 60), ""
 
         async def keep(text: str) -> None:
@@ -130,8 +126,7 @@ def _mcp_secrets(config: Config) -> list[str]:
 
 
 async def start(app: App) -> None:
-    kept = await app.store.run(Db.all, "SELECT value FROM masked_values")
-    app.mask.add([*(row[0] for row in kept), *_mcp_secrets(app.config)])
+    app.mask.add([*kept_values(app.config.data_dir), *_mcp_secrets(app.config)])
     app.hooks.furnish += [partial(step, app) for step in (copy_ignored, run_setup, check_project)]
     app.hooks.mcp_servers.append(partial(mcp_servers, app))
     app.hooks.context.insert(0, partial(instructions, app))

@@ -2,7 +2,9 @@
 
 import asyncio
 import io
+import os
 import re
+from functools import partial
 from pathlib import Path
 
 from core.errors import Refusal
@@ -13,6 +15,8 @@ MOST_FILES = 10_000
 MOST_MB = 500
 _ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env")
 _NOT_SECRET = {"development", "production", "localhost", "127.0.0.1", "postgres", "disabled"}
+_KEPT = "masked-values"
+"""In the data folder, a value a line. Not in the store, or every backup would hold them."""
 
 
 async def list_ignored(repo: Checkout, patterns: list[str]) -> list[Path]:
@@ -64,3 +68,15 @@ def env_values(source: Path, paths: list[Path]) -> set[str]:
             lines = (value or "").splitlines()
             values.update(lines, re.findall(r"://[^/:@\s]*:([^/@\s]+)@", value or ""))
     return values - _NOT_SECRET
+
+
+def kept_values(data_dir: Path) -> set[str]:
+    """They outlive the files that they came from, as the transcripts that hold them do."""
+    file = data_dir / _KEPT
+    return set(file.read_text("utf-8", errors="replace").splitlines() if file.exists() else ())
+
+
+def keep_values(data_dir: Path, values: set[str]) -> None:
+    if new := values - kept_values(data_dir):
+        with open(data_dir / _KEPT, "ab", opener=partial(os.open, mode=0o600)) as file:
+            file.write("".join(f"\n{value}" for value in new).encode())

@@ -187,6 +187,7 @@ async def test_a_project_is_furnished_and_its_secrets_stay_masked(platform, daem
     await thread.wait_for("NODE_ENV=development")
 
     (daemon.repo / ".env").unlink()
+    assert (daemon.data_dir / "masked-values").stat().st_mode & 0o077 == 0
     await daemon.kill_and_restart(naming={"agent": "namer", "prompt": "[[say **A good title**]]"})
     again = "@api/a @a [[echo]] [[unasked cat ../.env]]"
     await mina.say(thread.channel, again, thread.ts, attachments=[forward, table])

@@ -13,6 +13,3 @@ CREATE TABLE drafts (
     conversation_id TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
     prompt TEXT NOT NULL
 );
-
--- From copied .env files. They outlive the files, as the transcripts that hold them do.
-CREATE TABLE masked_values (value TEXT PRIMARY KEY) WITHOUT ROWID;
