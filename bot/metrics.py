@@ -33,6 +33,7 @@ class Metrics:
             return Gauge(f"threadhand_{name}", meaning, labels, registry=registry)
 
         self._up = gauge("platform_up", "Whether it is connected.", "platform")
+        self._full = gauge("disk_full", "Whether work waits for room on the store's disk.")
         self._conversations = gauge("conversations", "Conversations.", "status")
         self._processes = gauge("processes", "Processes that the bot has started.", "kind")
         self._undrawn = gauge("cards_waiting", "Cards waiting to be sent or edited.", "platform")
@@ -55,7 +56,9 @@ class Metrics:
         kinds = Tally[str](each.launch.kind for each in app.engine.services.supervisor.running)
         _set_each(self._processes, dict.fromkeys(("agent", "shell", "install"), 0) | kinds)
         self._tasks.set(len(asyncio.all_tasks()))
-        await app.store.run(self._read_store, time.time())
+        self._full.set(app.store.is_full)
+        if not app.store.is_full:  # The scrape would wait too.
+            await app.store.run(self._read_store, time.time())
         return generate_latest(self._registry)
 
     def _read_store(self, db: Db, now: float) -> None:

@@ -1,6 +1,7 @@
-"""What an operator watches: turns in the log, and metrics for Prometheus."""
+"""What an operator watches: turns in the log, a full disk, and metrics for Prometheus."""
 
 import logging
+from typing import Any
 
 from bot.app import App
 from bot.feature import Feature
@@ -19,6 +20,10 @@ async def start(app: App) -> None:
         app.console.provided[METRICS] = Metrics(app).fetch_text
 
 
+async def is_disk_full(app: App, args: dict[str, Any]) -> bool:
+    return app.store.is_full
+
+
 def _log_start(turn: Turn) -> None:
     fields = {"conversation": turn.conversation_id, "turn": turn.id, "author": turn.author}
     log.info("Turn started", extra=fields)
@@ -34,4 +39,4 @@ def _log_end(turn: Turn) -> None:
     log.info("Turn ended", extra=fields | ({"detail": turn.detail} if turn.detail else {}))
 
 
-FEATURE = Feature(start=start)
+FEATURE = Feature(start=start, controls={"disk_full": is_disk_full})

@@ -4,11 +4,14 @@ import asyncio
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.control import ask_daemon
 from bot.doctor.finding import Finding, Verdict
 from core.config import Config
+from core.errors import Refusal
 from core.processes.launch import run_briefly
 
 _LITTLE_GB, _TOO_LITTLE_GB = 2.0, 0.2
@@ -45,7 +48,14 @@ async def _check_tool(tool: Tool) -> Finding:
 
 async def check_disk(config: Config) -> list[Finding]:
     folders = {"data_dir": config.data_dir, "worktree_root": config.worktree_root}
-    return [_check_folder(key, folder) for key, folder in folders.items()]
+    findings = [_check_folder(key, folder) for key, folder in folders.items()]
+    # A quota or a limit on the size of files does not show as a lack of free space.
+    with suppress(Refusal, OSError):
+        if await asyncio.to_thread(ask_daemon, config.data_dir, "disk_full"):
+            text = f"The daemon has no room to write its store in {config.data_dir}, so work waits."
+            fix = "Free some space there, or raise the quota. It then goes on by itself."
+            findings.append(Finding("fault", "disk", text, fix))
+    return findings
 
 
 def _check_folder(key: str, folder: Path) -> Finding:

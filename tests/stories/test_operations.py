@@ -1,6 +1,7 @@
 """What an operator does: watch the daemon, back it up and examine it."""
 
 import json
+import resource
 
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
@@ -41,12 +42,22 @@ async def test_logs_metrics_and_health(platform, daemon):
             "threadhand_turn_seconds_count": 1,
         }.items()
 
-        conversation_id = await daemon.id_of(done)
-        await platform.server.close()
-
         async def is_down():
             return (await web.get("/healthz")).status == 503
 
+        conversation_id, pid = await daemon.id_of(done), daemon.process.pid
+        _, most = usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (2**14, most))  # Room for the log alone.
+        await mina.reply(done, "[[say Nothing was lost.]]")
+        await eventually(is_down)
+        assert (await scrape())["threadhand_disk_full"] == 1
+        code, said = await daemon.cli("doctor")
+        assert code == 1 and "no room to write its store" in said
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
+        await done.wait_for("Nothing was lost.")
+        assert not await is_down()
+
+        await platform.server.close()
         await eventually(is_down)
         assert (await scrape())["threadhand_platform_up slack"] == 0
 

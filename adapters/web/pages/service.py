@@ -14,10 +14,11 @@ _STATIC = Path(__file__).parent.parent / "static"
 
 @routes.get("/healthz")
 async def health(request: web.Request) -> web.Response:
-    platforms = site_of(request).directory.platforms
-    connected = {name: platform.connected for name, platform in platforms.items()}
-    ok = all(connected.values())
-    return web.json_response({"ok": ok, "platforms": connected}, status=200 if ok else 503)
+    site = site_of(request)
+    connected = {name: platform.connected for name, platform in site.directory.platforms.items()}
+    ok = all(connected.values()) and not site.store.is_full
+    state = {"ok": ok, "platforms": connected, "disk_full": site.store.is_full}
+    return web.json_response(state, status=200 if ok else 503)
 
 
 @routes.get("/metrics")
