@@ -12,7 +12,15 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from core.config.platforms import SlackConfig
-from core.delivery.surface import DeliveryError, Gone, Rejected, SlowDown, Unavailable, Unreachable
+from core.delivery.surface import (
+    DeliveryError,
+    Frozen,
+    Gone,
+    Rejected,
+    SlowDown,
+    Unavailable,
+    Unreachable,
+)
 
 Json = dict[str, Any]
 SDK_LOG = logging.getLogger("adapters.slack.sdk")
@@ -20,7 +28,8 @@ SDK_LOG.setLevel(logging.WARNING)  # Below this, the SDKs log whole messages.
 
 _WITH_JSON_BODY = ("chat.", "views.")
 _ERRORS: dict[type[DeliveryError], str] = {
-    Gone: "message_not_found cant_update_message cant_delete_message edit_window_closed",
+    Gone: "message_not_found",
+    Frozen: "cant_update_message cant_delete_message edit_window_closed",
     Unreachable: "channel_not_found not_in_channel is_archived thread_not_found user_not_found"
     " user_not_in_channel cannot_reply_to_message messages_tab_disabled cannot_dm_bot"
     " user_disabled missing_scope no_permission access_denied ekm_access_denied"

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from core.delivery.cards import Card, File, Text
@@ -10,10 +11,20 @@ from core.delivery.notices import note_card
 from core.delivery.plain import card_text, shorten
 from core.delivery.posts import LEFT_ALONE, Post, Send, forget_post, save_post
 from core.delivery.showings import Showing
-from core.delivery.surface import Gone, Rejected, SlowDown, Surface, Unreachable
+from core.delivery.surface import (
+    Frozen,
+    Gone,
+    Rejected,
+    SlowDown,
+    Surface,
+    Unavailable,
+    Unreachable,
+)
 from core.store import Store
 
 log = logging.getLogger(__name__)
+_COPY_SECONDS = 60
+"""The least time between two copies of a message that can be neither edited nor deleted."""
 
 
 async def perform(store: Store, surface: Surface, showing: Showing, send: Send) -> None:
@@ -41,10 +52,25 @@ async def perform(store: Store, surface: Surface, showing: Showing, send: Send) 
         except Gone:
             still_needed = isinstance(send.part, Card) and send.part.buttons
             post = None if still_needed or not post else replace(post, message_id=LEFT_ALONE)
+        except Frozen:
+            if post and send.call == "edit":
+                await _make_way(surface, showing, post)
+            post = None
     if post:
         await store.run(save_post, showing.id, post)
     else:
         await store.run(forget_post, showing.id, send.slot)
+
+
+async def _make_way(surface: Surface, showing: Showing, post: Post) -> None:
+    """Take away a message that cannot be edited, so that its page is posted anew."""
+    assert post.message_id
+    try:
+        with suppress(Gone):
+            await surface.delete(showing.place, post.message_id)
+    except Frozen as error:
+        if time.time() < post.sent_at + _COPY_SECONDS:
+            raise Unavailable(f"too soon for another copy ({error})") from error
 
 
 async def _post(surface: Surface, showing: Showing, send: Send, post_id: str) -> str:

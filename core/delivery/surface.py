@@ -27,7 +27,11 @@ class Unavailable(DeliveryError):
 
 
 class Gone(DeliveryError):
-    """The message was deleted, or can no longer be edited."""
+    """The message was deleted."""
+
+
+class Frozen(DeliveryError):
+    """The message is still there, and can no longer be changed."""
 
 
 class Rejected(DeliveryError):
@@ -98,7 +102,7 @@ class Platform(Protocol):
         """Show a card to one person alone, in that place or as near as the platform allows."""
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
-        """Raises `Refusal` when it is too big, cannot be had or is not what it claims to be."""
+        """Raises `Refusal` when it is too big or cannot be had."""
 
     async def fetch_thread(self, place: Place, before: str) -> list[Quote]:
         """The thread's messages before that id, oldest first, with its starter."""

@@ -4,9 +4,10 @@ import pytest
 
 from core.delivery.cards import Card, File, Markdown, Text
 from core.delivery.intake import Intake
-from core.delivery.notices import get_notice, post_notice
+from core.delivery.notices import get_notice, post_notice, replace_notice
 from core.delivery.outbox import Outbox
 from core.delivery.places import Place
+from core.delivery.showings import CardKey
 from core.delivery.surface import Gone, SlowDown, Unavailable, Unreachable
 from core.store import Store
 from tests.support.chat import eventually
@@ -40,6 +41,7 @@ async def test_a_mention_is_handled_once_in_either_order(store, adapter, bot, mi
         handled.append(incoming.message.text)
 
     intake = Intake(store, handle)
+    intake.open()
     bot.receive = intake.receive
     for text in ("one", "two"):
         await mina.reply(await mina.mention(text), f"after {text}")
@@ -83,6 +85,19 @@ async def test_a_long_code_block_stays_code_and_pings_nobody(slack, send, mina, 
     assert [line for part in parts for line in part.text.splitlines()] == lines
     assert all(part.raw[1][0]["text"].count("```") == 2 for part in parts)
     assert slack.server.pinged == set()
+
+
+@pytest.mark.parametrize("deletable", [True, False])
+async def test_a_message_that_can_no_longer_be_edited_loses_no_text(
+    slack, store, send, thread, monkeypatch, deletable
+):
+    monkeypatch.setattr("core.delivery.sending._COPY_SECONDS", 0.2)
+    await send(thread.place, Markdown("one"))
+    slack.server.fail("chat.update", "edit_window_closed", times=99)
+    slack.server.fail("chat.delete", "cant_delete_message", times=0 if deletable else 99)
+    await store.run(replace_notice, CardKey("notice", 1), Card(blocks=(Markdown("one two"),)))
+    await thread.wait_for("one two")
+    assert await thread.text() == ("one two" if deletable else "one\none two")
 
 
 async def test_failures_become_the_contracts_errors(slack, adapter, thread):
