@@ -27,7 +27,7 @@ class DiscordAdapter:
         self._client = client = Connection(config)
         self._directory = directory = Directory(client)
         self._reading = reading = Reading(client, directory)
-        self._posting = Posting(client, directory)
+        self._posting = Posting(client, directory, reading)
         self._private = Private(client, directory)
         self._listening = Listening(client, directory, reading, receiver)
         self._interactions = Interactions(directory, reading, self._private, receiver, commands)

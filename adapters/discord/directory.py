@@ -70,7 +70,8 @@ class Directory:
             and channel.permissions_for(channel.guild.default_role).view_channel
             and not any(rule.view_channel is False for rule in channel.overwrites.values())
         )
-        return Channel(channel.name, public=public)
+        threads = not isinstance(channel, discord.VoiceChannel | discord.StageChannel)
+        return Channel(channel.name, public=public, threads=threads)
 
     async def _fetch_member(self, guild: discord.Guild, user_id: int) -> discord.Member | None:
         if (member := self._members.get((guild.id, user_id))) is None:

@@ -8,8 +8,6 @@ from core.delivery.events import Attachment
 from core.delivery.surface import DeliveryError, Unreachable
 from core.errors import Refusal
 
-_IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=20)
 
 
@@ -46,9 +44,6 @@ async def download(client: discord.Client, attachment: Attachment, max_bytes: in
         raise Refusal(reason, fix="Attach it again.") from error
     if len(data) > max_bytes:
         raise too_big
-    if attachment.mime in _IMAGE_TYPES and not data.startswith(_IMAGE_STARTS):
-        reason = f"`{attachment.name}` is not the image that it claims to be."
-        raise Refusal(reason, fix="Save it as PNG or JPEG and attach it again.")
     return data
 
 

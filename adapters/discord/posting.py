@@ -12,6 +12,7 @@ from adapters.discord import rest
 from adapters.discord.connection import Connection
 from adapters.discord.directory import Directory, snowflake
 from adapters.discord.drawing import SILENT, Json, draw, label_text, mark_of
+from adapters.discord.reading import Reading
 from adapters.discord.recent import Recent
 from adapters.discord.rest import code_of, delivery_errors, file_body, send
 from core.delivery.cards import Card, File
@@ -30,9 +31,10 @@ def first_id_at(moment: float) -> int:
 
 
 class Posting:
-    def __init__(self, client: Connection, directory: Directory) -> None:
+    def __init__(self, client: Connection, directory: Directory, reading: Reading) -> None:
         self._client = client
         self._directory = directory
+        self._reading = reading
         self._opened = Recent[int, bool](86_400)
 
     async def _locate(self, place: Place) -> tuple[Any, int]:
@@ -46,7 +48,8 @@ class Posting:
         if isinstance(part, File):
             file, name, body = part, part.name, file_body(part, f"{part.name[-200:]} {post_id}")
         else:
-            file, name, body = None, part.title or card_text(part), draw(part, post_id=post_id)
+            file, body = None, draw(part, post_id=post_id)
+            name = part.title or self._reading.get_words(target) or card_text(part)
         pings = any(body["allowed_mentions"].values())
         if not pings and not isinstance(channel, discord.DMChannel):
             body["flags"] = body.get("flags", 0) | SILENT

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from itertools import chain
 
 import discord
 
@@ -11,14 +14,15 @@ from adapters.discord.directory import NAME, Directory, snowflake
 from adapters.discord.files import attachment_of
 from adapters.discord.rest import delivery_errors
 from core.access.people import Account
-from core.delivery.events import Message, Quote
+from core.delivery.events import Attachment, Message, Quote
 from core.delivery.places import Place
 from core.delivery.surface import DeliveryError
 
 _SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
-_TOKEN = re.compile(r"(`+).*?\1|<(@!?|@&|#)(\d+)>( ?)|<a?(:\w+:)\d+>", re.S)
+_TOKEN = re.compile(r"(`+).*?\1|<(@!?|@&|#)(\d+)>((?: ?[:,](?=\s))? ?)|<a?(:\w+:)\d+>", re.S)
 _THREAD_MESSAGES = 200
 _MOST_LOOKED_UP = 10
+_COMMENT_DELAY = timedelta(seconds=5)
 
 
 def account_of(user: discord.User | discord.Member) -> Account:
@@ -49,7 +53,7 @@ class Reading:
         names = {user.id: user.display_name for user in users}
 
         def readable(token: re.Match[str]) -> str:
-            _, kind, number, space, emoji = token.groups()
+            _, kind, number, after, emoji = token.groups()
             if not kind:
                 return emoji or token[0]
             if (target := int(number)) in self._own_ids():
@@ -59,9 +63,14 @@ class Reading:
             else:
                 roles = (guild.get_role(target) for guild in self._client.guilds)
                 name = names.get(target) or next((role.name for role in roles if role), None)
-            return f"{kind[0]}{name or number}{space}"
+            return f"{kind[0]}{name or number}{after}"
 
         return _TOKEN.sub(readable, content).strip()
+
+    def get_words(self, message_id: int) -> str:
+        """Empty unless the message is a recent one."""
+        message = discord.utils.get(self._client.cached_messages, id=message_id)
+        return self.text_of(message.content, message.mentions) if message else ""
 
     async def fetch_users_in(self, content: str) -> list[discord.User]:
         """The people whom a slash command's text mentions; it comes with their ids alone."""
@@ -77,8 +86,7 @@ class Reading:
         written = _ids_in(message.content)
         # A reply that pings the bot has it among the mentions, and not in the text.
         named = {*written, *(user.id for user in message.mentions)}
-        files = [*message.attachments]
-        files += [file for forward in message.message_snapshots for file in forward.attachments]
+        earlier = self._answered_by(message)
         return Message(
             id=str(message.id),
             place=place,
@@ -92,15 +100,35 @@ class Reading:
                 for user in message.mentions
                 if user.id != self._client.own_id and user.id in written
             ),
-            attachments=tuple(attachment_of(file, message) for file in files),
-            quotes=(*self._replied_to(message), *self._forwards(message)),
+            attachments=self._files(message, *earlier),
+            quotes=(*(q for each in earlier for q in self._quotes(each)), *self._forwards(message)),
         )
 
-    def _replied_to(self, message: discord.Message) -> Iterator[Quote]:
-        earlier = message.reference and message.reference.resolved
-        is_reply = message.type is discord.MessageType.reply
-        if is_reply and isinstance(earlier, discord.Message):
-            yield from self._quotes(earlier)
+    def _answered_by(self, message: discord.Message) -> list[discord.Message]:
+        """What it replies to. The comment on a forward is a message of its own, sent just after."""
+        replied = message.reference and message.reference.resolved
+        if message.type is discord.MessageType.reply and isinstance(replied, discord.Message):
+            return [replied]
+        if not isinstance(message.channel, discord.TextChannel):
+            return []  # Elsewhere, the forward has reached the agent by itself.
+        return [
+            forward
+            for forward in self._client.cached_messages
+            if forward.message_snapshots
+            and (forward.channel, forward.author) == (message.channel, message.author)
+            and forward.id < message.id
+            and message.created_at - forward.created_at < _COMMENT_DELAY
+        ]
+
+    def _files(self, *messages: discord.Message) -> tuple[Attachment, ...]:
+        return tuple(
+            attachment_of(file, message)
+            for message in messages
+            if message.author.id != self._client.own_id
+            for file in chain(
+                message.attachments, *(f.attachments for f in message.message_snapshots)
+            )
+        )
 
     def _forwards(self, message: discord.Message) -> Iterator[Quote]:
         for forward in message.message_snapshots:
@@ -141,8 +169,12 @@ class Reading:
                 holder = parent if isinstance(parent, discord.TextChannel) else thread
                 with suppress(discord.NotFound):
                     found.append(await holder.fetch_message(thread.id))
-        spoken = (message for message in reversed(found) if message.type in _SPOKEN)
-        return [quote for message in spoken for quote in self._quotes(message)]
+        return [
+            replace(quote, attachments=() if at else self._files(message))
+            for message in reversed(found)
+            if message.type in _SPOKEN
+            for at, quote in enumerate(self._quotes(message))
+        ]
 
 
 def _component_texts(components: Iterable[object]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from core.config.platforms import SlackConfig
 from core.delivery.cards import Card, File
 from core.delivery.events import Attachment, Quote, Receiver
 from core.delivery.places import Place
-from core.delivery.surface import Channel, DeliveryError, Limits, Rate
+from core.delivery.surface import Channel, DeliveryError, Limits, Rate, Unreachable
 from core.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -87,14 +87,18 @@ class SlackAdapter:
         return blocks.fits(card)
 
     async def post(self, place: Place, card: Card, post_id: str) -> str:
-        posted = await self._api.call(
-            "chat.postMessage",
-            channel=place.channel,
-            thread_ts=place.thread or None,
-            metadata={"event_type": "threadhand_post", "event_payload": {"id": post_id}},
-            **blocks.message(card),
-            **blocks.NO_UNFURLING,
-        )
+        try:
+            posted = await self._api.call(
+                "chat.postMessage",
+                channel=place.channel,
+                thread_ts=place.thread or None,
+                metadata={"event_type": "threadhand_post", "event_payload": {"id": post_id}},
+                **blocks.message(card),
+                **blocks.NO_UNFURLING,
+            )
+        except Unreachable:
+            self._tasks.spawn(self._private.explain_silence(place))
+            raise
         if place.thread:
             self._private.open_threads.put(place, None)
         return str(posted["ts"])

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from adapters.slack.api import Api, Json, translated_errors
+from adapters.slack.markup import escaped
 from adapters.slack.memory import Recent
 from core.delivery.cards import File
 from core.delivery.events import Attachment
@@ -34,7 +35,7 @@ class Files:
         self._attempts.put(post_id, (slot["file_id"], time.time()))
         await self._api.call(
             "files.completeUploadExternal",
-            files=json.dumps([{"id": slot["file_id"], "title": file.name}]),
+            files=json.dumps([{"id": slot["file_id"], "title": escaped(file.name)}]),
             channel_id=place.channel,
             thread_ts=place.thread or None,
         )
@@ -45,7 +46,8 @@ class Files:
         file_id, shared_at = self._attempts.get(post_id, (None, 0.0))
         for message in own_messages:
             for shown in message.get("files", ()):
-                alike = (shown.get("title"), shown.get("size")) == (file.name, len(file.data))
+                titled = shown.get("title") in (file.name, escaped(file.name))
+                alike = titled and shown.get("size") == len(file.data)
                 if shown["id"] == file_id or (
                     file_id is None and alike and float(message["ts"]) > since - 2
                 ):

@@ -58,6 +58,14 @@ class Private:
             except Unreachable:
                 await self._send_directly(user_id, part)
 
+    async def explain_silence(self, place: Place) -> None:
+        """Tell whoever ran a slash command there that its answer could not be posted."""
+        why = Note("I cannot post in this channel. `/invite` me, or message me directly.")
+        for user_id in [user_id for where, user_id in self._responses if where == place]:
+            if url := self._spend_response(place, user_id):
+                with suppress(DeliveryError):
+                    await self._respond(url, blocks.message(Card(blocks=(why,))))
+
     def _spend_response(self, place: Place, user_id: str) -> str:
         url, until, uses = self._responses.get((place, user_id), ("", 0.0, 0))
         if not uses or until < time.monotonic():

@@ -60,7 +60,6 @@ class Reader:
             self._workspace.fetch_account(raw["user"]), self.fetch_typed(text)
         )
         direct = channel.startswith("D")
-        files = [*raw.get("files", ()), *(f for s in _forwards(raw) for f in s.get("files", ()))]
         return Message(
             raw["ts"],
             place_of(channel, raw),
@@ -70,7 +69,7 @@ class Reader:
             addressed=direct or bool(self._own_mention.search(text)),
             direct=direct,
             mentions=mentions,
-            attachments=tuple(_attachment(file) for file in files),
+            attachments=_attachments(raw),
             quotes=tuple(_quotes(raw, author.name)),
         )
 
@@ -94,7 +93,13 @@ class Reader:
             author = account.name or account.id
         carried = [f"{quote.author}: {quote.text}" for quote in _quotes(raw, author)]
         files = [f"[file: {file.get('name', 'unnamed')}]" for file in raw.get("files", ())]
-        return Quote(author, "\n".join([text, *carried, *files]).strip())
+        attachments = () if raw.get("user") == self._me.user_id else _attachments(raw)
+        return Quote(author, "\n".join([text, *carried, *files]).strip(), attachments)
+
+
+def _attachments(raw: Json) -> tuple[Attachment, ...]:
+    holders = (raw, *_forwards(raw))
+    return tuple(_attachment(file) for holder in holders for file in holder.get("files", ()))
 
 
 def _attachment(file: Json) -> Attachment:

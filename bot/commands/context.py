@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from core.agents.link import Link
 
 MOST_FILES = 20
+_EARLIER_FILES = 10
 _ON_HEADER = 12
 _FETCH_SECONDS = 120
 
@@ -43,6 +45,7 @@ class Download:
 
 
 Fetched = Material | Download | Refusal
+Fetch = Callable[[], Awaitable[list[Fetched]]]
 
 
 class Context:
@@ -50,7 +53,7 @@ class Context:
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self._fetching: dict[int, list[asyncio.Task[Fetched]]] = {}
+        self._fetching: dict[int, list[asyncio.Task[list[Fetched]]]] = {}
 
     def begin(self, turn: Turn) -> None:
         if turn.id not in self._fetching and _is_from_a_person(turn):
@@ -65,7 +68,7 @@ class Context:
         if not _is_from_a_person(turn):
             return []
         self.begin(turn)
-        fetched = await asyncio.gather(*self._fetching.pop(turn.id))
+        fetched = list(chain(*await asyncio.gather(*self._fetching.pop(turn.id))))
         quotes = [Quote(**quote) for quote in _carried(turn).get("quotes", ())]
         if quotes:
             fetched.insert(0, quoted_material("quoted text", "Quoted in the message", quotes))
@@ -80,13 +83,14 @@ class Context:
         missing = [text_block(f"Not attached: {problem.reason}") for problem in problems]
         return [*(block for material in materials for block in material.blocks), *missing]
 
-    def _fetches(self, turn: Turn) -> Iterator[tuple[str, Callable[[], Awaitable[Fetched]]]]:
+    def _fetches(self, turn: Turn) -> Iterator[tuple[str, Fetch]]:
         carried, config = _carried(turn), self._app.config
         place = Place.parse(carried.get("place", ":"))
         platform = self._app.directory.platforms.get(place.platform)
-        if platform and "before" in carried:
-            yield "The thread so far", partial(_fetch_thread, platform, place, carried["before"])
         most_bytes = int(config.limits.attachment_mb * 2**20)
+        if platform and "before" in carried:
+            fetch = partial(_fetch_thread, platform, place, carried["before"], most_bytes)
+            yield "The thread so far", fetch
         for number, fields in enumerate(carried.get("attachments", ())):
             attachment = Attachment(**fields)
             fetch = partial(_download, platform, attachment, most_bytes, number)
@@ -152,36 +156,46 @@ def _skills_of(turn: Turn) -> list[str]:
     return []
 
 
-async def _attempt(what: str, fetch: Callable[[], Awaitable[Fetched]]) -> Fetched:
+async def _attempt(what: str, fetch: Fetch, seconds: float = _FETCH_SECONDS) -> list[Fetched]:
     try:
-        async with asyncio.timeout(_FETCH_SECONDS):
+        async with asyncio.timeout(seconds):
             return await fetch()
     except Refusal as refusal:
         named = what in refusal.reason
-        return refusal if named else Refusal(f"{what}: {refusal.reason}", fix=refusal.fix)
+        return [refusal if named else Refusal(f"{what}: {refusal.reason}", fix=refusal.fix)]
     except (DeliveryError, TimeoutError) as error:
-        return Refusal(f"{what} could not be fetched ({str(error) or 'it took too long'}).")
+        return [Refusal(f"{what} could not be fetched ({str(error) or 'it took too long'}).")]
 
 
-async def _fetch_thread(platform: Platform, place: Place, before: str) -> Material:
+async def _fetch_thread(
+    platform: Platform, place: Place, before: str, most_bytes: int
+) -> list[Fetched]:
     quotes = await platform.fetch_thread(place, before)
-    return quoted_material("the thread so far", "The chat thread so far", quotes)
+    files = [file for quote in quotes for file in quote.attachments][-_EARLIER_FILES:]
+    # With less time than the whole has, so that a slow file does not cost the thread's words.
+    downloads = [
+        _attempt(f"`{f.name}`", partial(_download, platform, f, most_bytes), _FETCH_SECONDS / 2)
+        for f in files
+    ]
+    what = "The chat thread so far" + ", with the files that follow it" * bool(files)
+    said = quoted_material("the thread so far", what, quotes)
+    return [said, *chain(*await asyncio.gather(*downloads))]
 
 
 async def _download(
-    platform: Platform | None, attachment: Attachment, most_bytes: int, number: int
-) -> Download:
+    platform: Platform | None, attachment: Attachment, most_bytes: int, number: int = 0
+) -> list[Fetched]:
     if number >= MOST_FILES:
         raise Refusal(f"A message takes {MOST_FILES} files.", fix="Send it in another.")
     if platform is None:
         raise Refusal("The platform that it was sent on is now off.")
-    return Download(attachment, await platform.download(attachment, most_bytes))
+    return [Download(attachment, await platform.download(attachment, most_bytes))]
 
 
-async def _fetch_issue(link: IssueLink, number: int) -> Material:
+async def _fetch_issue(link: IssueLink, number: int) -> list[Fetched]:
     if number >= MOST_LINKS:
         raise Refusal(f"Only a message's first {MOST_LINKS} issue links are read.")
-    return quoted_material(link.label, f"The issue {link.label}", await link.fetch())
+    return [quoted_material(link.label, f"The issue {link.label}", await link.fetch())]
 
 
 def _report(

@@ -24,6 +24,8 @@ class Quote:
 
     author: str
     text: str
+    attachments: tuple[Attachment, ...] = ()
+    """Only from `fetch_thread`. Those of what a message quotes are the message's own."""
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,10 @@ async def test_a_thread_is_opened_by_its_first_card_and_only_once(rig):
     await rig.show(place, says("again"))
     assert len(await thread.messages()) == 2
 
+    asking, place = await rig.thread("fix the total")
+    await rig.show(place, says("Which repository?"))
+    assert asking.channel.name == "fix the total"
+
     own = await rig.adapter.post(rig.place_of(rig.general), Card("Scheduled"), "p1")
     await rig.show(Place("discord", rig.general.id, own), says("under the bot's post"))
     await ChannelFeed(rig.server, own).wait_for("under the bot's post")

@@ -1,9 +1,12 @@
 from dataclasses import replace
 
+import pytest
+
 from core.delivery.cards import Button, Card, Code, Row, Text, act
 from core.delivery.events import Replace
 from core.delivery.forms import Choice, Form, FormErrors, FormField
 from core.delivery.places import Place
+from core.delivery.surface import Unreachable
 from tests.support.chat import eventually
 
 
@@ -77,6 +80,11 @@ async def test_a_slash_command_is_answered_where_the_bot_is_absent(slack, adapte
         await adapter.whisper(command.place, mina.key, says(f"answer {n}"))
     assert len(await mina.private.find("answer")) == 6
     assert len(slack.server.calls_of("response_url")) == 5
+
+    await mina.slash("help", "random")
+    with pytest.raises(Unreachable):
+        await adapter.post(command.place, says("for everyone"), "p1")
+    await mina.private.wait_for("I cannot post in this channel")
 
 
 async def test_a_form_with_errors_can_be_sent_again(adapter, bot, mina, thread):
