@@ -185,6 +185,9 @@ class Driver(Platform):
     def leave(self, person_name, channel_name):
         self.server.overwrite(self.named(channel_name), USER_IDS[person_name], deny=VIEW)
 
+    def close_thread(self, thread):
+        self.server.archive(thread.channel, locked=True)
+
     def channel_feed(self, name):
         return ChannelFeed(self.server, self.named(name).id)
 

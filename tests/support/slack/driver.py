@@ -235,6 +235,9 @@ class Driver(chat.Platform):
     def leave(self, person_name, channel_name):
         self.space.leave(self.named(channel_name), self._people[person_name].id)
 
+    def close_thread(self, thread):
+        thread.channel.archived = True
+
     def channel_feed(self, name):
         channel = self.named(name)
 

@@ -1,0 +1,69 @@
+"""Telling an owner, once, that their conversation's thread takes no more posts."""
+
+import logging
+
+from bot.app import App
+from bot.feature import Feature
+from core.conversations.records import Conversation, find_conversation, patch_conversation
+from core.delivery.cards import Button, Card, Note, Text
+from core.delivery.notices import post_notice
+from core.delivery.outbox import UNDELIVERED
+from core.delivery.places import Place
+from core.delivery.posts import get_posts
+from core.delivery.showings import Showing
+from core.delivery.surface import DeliveryError
+from core.delivery.threads import conversation_at
+from core.store import Db
+
+log = logging.getLogger(__name__)
+_AWAITED = ("reply", "request", "result")
+"""Kinds of card that someone waits for. A stale header in an archived channel harms nobody."""
+
+
+def _still_to_be_told(db: Db, showing: Showing) -> Conversation | None:
+    conversation = find_conversation(db, conversation_at(db, showing.place) or "")
+    if conversation is None or get_posts(db, showing.id):
+        return None
+    return None if showing.place.key in conversation.extras.get("unreachable", ()) else conversation
+
+
+def _tell(db: Db, showing: Showing, direct: Place, link: str) -> None:
+    if conversation := _still_to_be_told(db, showing):
+        told = [*conversation.extras.get("unreachable", ()), showing.place.key]
+        patch_conversation(db, conversation.id, "extras", unreachable=told)
+        why = Text(
+            f"I could not post in the thread of “{conversation.title}”. It may be archived, locked"
+            " or closed to me. The work goes on, and its requests come to you here."
+        )
+        how = Note(f"`!continue {conversation.id}` takes it up in another thread.")
+        card = Card(blocks=(why, how), buttons=(Button("The thread", url=link),), tone="attention")
+        post_notice(db, direct, card)
+
+
+async def _tell_owner(app: App, showing: Showing) -> None:
+    if not (conversation := await app.store.run(_still_to_be_told, showing)):
+        return
+    accounts = app.directory.accounts_on_platforms(conversation.owner)
+    accounts.sort(key=lambda pair: pair[0].name != showing.place.platform)
+    for platform, account_id in accounts:
+        if platform.name not in app.outboxes:
+            continue
+        try:
+            direct = await platform.fetch_direct_place(account_id)
+        except DeliveryError as error:
+            log.warning("Could not reach the owner of %s: %r", conversation.id, error)
+            continue
+        if direct != showing.place:
+            await app.store.run(_tell, showing, direct, app.directory.link_to(showing.place))
+            return
+
+
+async def start(app: App) -> None:
+    def undelivered(showing: Showing) -> None:
+        if showing.key.kind in _AWAITED:
+            app.tasks.spawn(_tell_owner(app, showing))
+
+    app.store.listen(UNDELIVERED, undelivered)
+
+
+FEATURE = Feature(start=start)
