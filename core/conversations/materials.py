@@ -19,6 +19,8 @@ INLINE_BYTES = 100_000
 IMAGE_BYTES = 3_750_000
 """5 MB in base64, the most that Anthropic's API takes."""
 ATTACHMENTS = Path(".threadhand-attachments")
+_IGNORED_BY_GIT_ALONE = b"/.gitignore\n/[[:digit:]]*\n"
+"""Gemini opens no file that it takes for ignored, and does not know git's character classes."""
 _STARTS = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -76,7 +78,7 @@ def save_attachment(
         raise Refusal(f"`{name}` is not the {kind} that it claims to be.", fix="Attach it again.")
     path = ATTACHMENTS / slot / (re.sub(r"[^\w.+-]+", "_", name)[-60:].lstrip(".") or "file")
     try:
-        add_inside(folder, ATTACHMENTS / ".gitignore", b"*\n")
+        add_inside(folder, ATTACHMENTS / ".gitignore", _IGNORED_BY_GIT_ALONE)
         add_inside(folder, path, data)
     except OSError as error:
         raise Refusal(

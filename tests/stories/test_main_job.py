@@ -87,3 +87,8 @@ async def test_a_real_agent_asks_acts_and_remembers(platform, daemon, model_url,
 
     await mina.reply(thread, "[[recall]]")
     await thread.wait_for("Earlier: From mina:\nLeave a pebble")
+
+    if agent == "gemini":  # It alone refuses to open what it takes for ignored by git.
+        files = {"big.log": (b"needle\n" + b"x" * 110_000, "text/plain")}
+        await mina.reply(thread, "[[read .threadhand-attachments/3-0/big.log]]", files=files)
+        await thread.wait_for("needle")
