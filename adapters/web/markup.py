@@ -18,6 +18,8 @@ _UNSEEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069]|\r(?!\n)"
 )
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
+_PARSED_CHARS = 250_000
+"""A longer text is shown as written: parsing megabytes in one paragraph takes minutes."""
 
 
 def is_safe_url(url: str) -> bool:
@@ -50,11 +52,13 @@ def spell_out_unseen(html: str) -> str:
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_parser().render(text))
+    return Markup(_parser().render(text)) if len(text) <= _PARSED_CHARS else code_block(text)
 
 
 def document(text: str) -> Markup:
     """In a Markdown file, unlike a message, the end of a line does not break the paragraph."""
+    if len(text) > _PARSED_CHARS:
+        return code_block(text)
     return Markup(_parser(breaks=False).render(text))
 
 
