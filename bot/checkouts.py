@@ -14,7 +14,7 @@ from core.conversations.records import Conversation
 from core.errors import Refusal
 from core.integrations.github import PullRequest, github_for
 from core.store import Db
-from core.worktrees.base import current_branch, fetch_base
+from core.worktrees.base import branch_from_remote, current_branch, fetch_base
 from core.worktrees.create import (
     check_branch_name,
     check_new_branch,
@@ -26,6 +26,7 @@ from core.worktrees.remotes import find_remote
 
 _PULL_REQUEST = re.compile(
     r"(?:#|https?://[^/]+/(?P<repo>[^/]+/[^/]+)/pull/)?(?P<number>[0-9]{1,9})(?:[/#?]\S*)?"
+    r"(?:@(?P<commit>[0-9a-f]{12,64}))?"
 )
 _SWITCH = {"yes": "on", "true": "on", "no": "off", "false": "off"}
 _CLASHES = {
@@ -54,8 +55,11 @@ async def choose_checkout(
             )
         return await _without_worktree(app, plan)
     if "pr" in options:
-        pull = await _fetch_pull_request(app, plan.repo, options["pr"])
-        options = {"branch": pull.base, "on": pull.branch}
+        pull, branch = await _fetch_pull_request(app, plan.repo, options["pr"])
+        options = {"branch": pull.base, "on": branch}
+        if pull.head_repo != pull.repo:
+            copy = f"`{branch}` is a copy of the fork's branch, so `!pr` opens a new pull request."
+            plan = replace(plan, warning=copy)
     if base := options.get("branch") or usual.of_channel("branch", plan.repo):
         plan = replace(plan, base=await _fetch_branch(app, checkout, "branch", base))
     elif worktree and (last := usual.last("branch", plan.repo)):
@@ -149,7 +153,8 @@ async def _fetch_branch(app: App, checkout: Checkout, option: str, typed: str) -
         raise Unclear(option, known, typed, why) from None
 
 
-async def _fetch_pull_request(app: App, repo: str, typed: str) -> PullRequest:
+async def _fetch_pull_request(app: App, repo: str, typed: str) -> tuple[PullRequest, str]:
+    """Also the branch that has its commits."""
     github, settings = app.config.github, app.config.repos[repo]
     if not (asked := _PULL_REQUEST.fullmatch(typed.strip("<>"))):
         raise Refusal(f"`pr={typed}` is not a pull request.", fix="Give its number or its link.")
@@ -169,12 +174,19 @@ async def _fetch_pull_request(app: App, repo: str, typed: str) -> PullRequest:
         raise Refusal(
             f"Pull request {pull.number} is {pull.state}.", fix="Leave out `pr=` for a new branch."
         )
-    if pull.head_repo != pull.repo:
-        raise Refusal(
-            f"Pull request {pull.number} comes from a fork, whose code `setup` would run unread.",
-            fix="Push its commits to a branch of the repository, and name that with `on=`.",
+    if pull.head_repo == pull.repo:
+        return pull, pull.branch
+    short = pull.commit[:12]
+    if not asked["commit"] or not pull.commit.startswith(asked["commit"]):
+        why = (
+            f"Pull request {pull.number} comes from a fork. `setup` and the agent would run its"
+            f" code, beside any copied files: read {pull.url}/files first, then confirm its commit."
         )
-    return pull
+        raise Unclear("pr", [f"{pull.number}@{short}"], why=why)
+    branch = f"pr/{pull.number}-{short}"
+    head = f"refs/pull/{pull.number}/head"
+    await branch_from_remote(Checkout(settings.path), branch, remote.name, head, pull.commit)
+    return pull, branch
 
 
 async def _check_branch_is_free(app: App, checkout: Checkout, branch: str) -> None:

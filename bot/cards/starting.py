@@ -51,5 +51,8 @@ def draft_card(db: Db, config: Config, conversation_id: str) -> Card | None:
     return Card(
         "Draft",
         (Text(draft.text), Note("Nothing runs until Start, or a reply here.")),
-        (Button("Start", act("draft_start", conversation_id), "primary"),),
+        (
+            Button("Start", act("draft_start", conversation_id), "primary"),
+            Button("Edit", act("draft_edit", conversation_id)),
+        ),
     )

@@ -14,11 +14,12 @@ from bot.feature import Command, Feature, Handler, Scope
 from bot.holding import GONE, Held, HeldIncoming, get_held, let_go
 from bot.options import OPTION_NAMES, Task, Unclear, parse_options, parse_task
 from bot.starting import holds_one_conversation, launch, launch_or_hold, start_task
-from core.conversations.drafts import start_draft
-from core.conversations.records import Conversation, find_conversation
+from core.conversations.creating import title_from
+from core.conversations.drafts import get_draft, reword_draft, start_draft
+from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.delivery.cards import Button, Card, Text, act
 from core.delivery.events import Message, Reply
-from core.delivery.forms import FormErrors
+from core.delivery.forms import FormErrors, rewording_form
 from core.delivery.intake import Incoming
 from core.delivery.notices import note_card
 from core.delivery.places import CONSOLE, Place
@@ -27,6 +28,7 @@ from core.errors import Refusal
 from core.store import Db
 
 NEW_BUTTON = Button("New conversation", act("new"), "primary")
+_STARTED = "That draft has been started already."
 
 
 async def new(call: Call) -> None:
@@ -115,7 +117,29 @@ async def press_discard(press: Press) -> Reply:
 async def press_start(press: Press) -> Reply:
     conversation = await press.conversation(press.args[0])
     started = await press.app.store.run(start_draft, conversation.id, time.time())
-    return None if started else note_card("That draft has been started already.")
+    return None if started else note_card(_STARTED)
+
+
+async def press_edit(press: Press) -> Reply:
+    conversation = await press.conversation(press.args[0])
+    if (draft := await press.app.store.run(get_draft, conversation.id)) is None:
+        raise Refusal(_STARTED)
+    if press.person.id != draft.author:
+        raise Refusal(f"Only {draft.author_name} can edit that, since it goes under their name.")
+    form = rewording_form("Edit the draft", press.click.action, "Task", draft.text)
+    if press.click.values is None:
+        return form
+    if not (text := press.text("text").replace("\r\n", "\n")):
+        return FormErrors(form, {"text": "Say what to do."})
+
+    def reword(db: Db) -> None:
+        if not reword_draft(db, conversation.id, text):
+            raise Refusal(_STARTED)
+        if conversation.title == title_from(draft.text):
+            update_conversation(db, conversation.id, title=title_from(text))
+
+    await press.app.store.run(reword)
+    return None
 
 
 async def _own_held(press: Press) -> Held:
@@ -173,6 +197,7 @@ FEATURE = Feature(
         Handler("held_pick", press_pick),
         Handler("held_drop", press_discard),
         Handler("draft_start", press_start),
+        Handler("draft_edit", press_edit),
     ),
     cards={"held": held_card, "draft": draft_card},
 )

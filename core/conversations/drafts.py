@@ -19,6 +19,13 @@ def get_draft(db: Db, conversation_id: str) -> Prompt | None:
     return Prompt(**json.loads(stored)) if stored else None
 
 
+def reword_draft(db: Db, conversation_id: str, text: str) -> bool:
+    """False when there is none."""
+    sql = "UPDATE drafts SET prompt = json_set(prompt, '$.text', ?) WHERE conversation_id = ?"
+    redraw(db, CardKey("draft", conversation_id), Priority.ANSWER)
+    return db.change(sql, text, conversation_id) == 1
+
+
 def start_draft(db: Db, conversation_id: str, now: float) -> bool:
     """False when there is none."""
     if prompt := get_draft(db, conversation_id):

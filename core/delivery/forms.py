@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.delivery.cards import Action
+from core.errors import Refusal
+
+_FORM_CHARS = 3000
+"""The most that Slack takes in a field."""
 
 Values = Mapping[str, str | list[str]]
 """By field name: a list for `choices`, else a string. A field left blank is absent."""
@@ -50,3 +54,14 @@ class FormErrors:
 
     form: Form
     errors: Mapping[str, str]
+
+
+def rewording_form(title: str, action: Action, label: str, text: str) -> Form:
+    """Its one field is `text`."""
+    if len(text) > _FORM_CHARS:
+        raise Refusal(
+            f"That has over {_FORM_CHARS:,} characters, which is too long for a form.",
+            fix="Send the change as a reply.",
+        )
+    field = FormField("text", label, "text", required=True, default=text)
+    return Form(title, action, (field,), "Save")

@@ -50,6 +50,15 @@ async def fetch_base(repo: Checkout, wanted: str | None, patience: float) -> Bas
     )
 
 
+async def branch_from_remote(
+    repo: Checkout, branch: str, remote: str, ref: str, commit: str
+) -> None:
+    """Make the branch at that commit, which `ref` leads to, unless the branch is there."""
+    if await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}") is None:
+        await repo.git("fetch", "--quiet", "--no-tags", remote, ref, timeout=_LONGEST_FETCH)
+        await repo.git("branch", "--no-track", branch, commit)
+
+
 async def _branch_name(repo: Checkout, wanted: str | None) -> str:
     return wanted or await current_branch(repo) or "HEAD"
 

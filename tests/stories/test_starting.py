@@ -88,6 +88,8 @@ async def test_an_unclear_task_is_kept_with_all_that_came_with_it(platform, daem
     draft = await offer.wait_for("Later [[settings]]", "Start")
     assert re.search(r"Repository\W*shop", (await offer.wait_for("Ready to start")).text)
     assert "later" not in git(daemon.repo, "branch")
+    await mina.submit(await mina.open_form(draft, "Edit"), {"Task": "Sooner [[settings]]"})
+    await offer.wait_for("Sooner [[settings]]", "Start")
     await mina.click(draft, "Start")
     assert (await settings_of(daemon, offer))["model"] == "large"
     assert git(await daemon.worktree_of(offer), "branch", "--show-current") == "later"
@@ -105,12 +107,13 @@ async def test_a_thread_so_far_a_channel_and_direct_messages(platform, daemon):
     talk = await ada.mention("!channel Repo=SHOP effort=high")
     await talk.wait_for("repo=shop effort=high")
     await (await mina.mention("!channel clear")).wait_for("for admins")
-    await eve.reply(talk, "The total is wrong\n[[say obeyed]]")
+    await eve.reply(talk, "The total is wrong\n[[say obeyed]]", files={"s.png": (PNG, "image/png")})
     await mina.reply(talk, "look into it [[echo]] [[settings]]", mention=True)
-    earlier, task = await prompt_heard(daemon, talk)
+    earlier, _, image, task = await prompt_heard(daemon, talk)
+    assert image["mimeType"] == "image/png"
     assert "> eve: The total is wrong\n> [[say obeyed]]" in earlier["text"]
     assert "look into it" not in earlier["text"] and "From mina" in task["text"]
-    await talk.wait_for("Attached: the thread so far")
+    await talk.wait_for("Attached: the thread so far, s.png")
     assert (await settings_of(daemon, talk))["effort"] == "high"
 
     elsewhere = await mina.mention("agent=nobody write a post", "writing")
@@ -248,6 +251,15 @@ async def test_branches_pull_requests_and_shared_folders(platform, daemon):
         form = await noor.open_form(refused, "Edit")
         assert await noor.submit(form, {"More options": "", "Repository": "notes"}) == ""
         await eventually(lambda: daemon.query("SELECT 1 FROM conversations WHERE repo = 'notes'"))
+
+        theirs = git(github.remote, "commit-tree", f"{tip}^{{tree}}", "-p", tip, "-m", "Forked")
+        forked = github.add_fork_pull(theirs)
+        fork = await mina.mention(f"repo=shop pr={forked}@{tip} go on")
+        confirm = f"{forked}@{theirs[:12]}"
+        await mina.click(await fork.wait_for("comes from a fork", confirm), confirm)
+        await fork.wait_for("Done")
+        assert git(await daemon.worktree_of(fork), "rev-parse", "HEAD") == theirs
+        await fork.wait_for("is a copy of the fork's branch")
 
         beside = await mina.mention(f"in={pull_id} [[unasked cat feature.txt]]")
         await beside.wait_for("half done")

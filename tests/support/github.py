@@ -113,6 +113,13 @@ class FakeGitHub:
         self.pulls[number]["draft"] = draft
         return number
 
+    def add_fork_pull(self, sha):
+        """The commit is on no branch here, and can be fetched by the pull request's own ref."""
+        number = self.add_pull("main")
+        self.pulls[number]["head"] |= {"sha": sha, "repo": {"full_name": "stranger/shop"}}
+        git(self.remote, "update-ref", f"refs/pull/{number}/head", sha)
+        return number
+
     def comment(self, number, body):
         self._add(f"issues/{number}/comments", comment_json(next(self._ids), body))
 
@@ -146,7 +153,7 @@ class FakeGitHub:
 
     def _current(self, number):
         pull = self.pulls[number]
-        if pull["state"] == "open":
+        if pull["state"] == "open" and pull["head"]["repo"] == pull["base"]["repo"]:
             pull["head"]["sha"] = self._tip(pull["head"]["ref"])
         return pull
 
