@@ -17,7 +17,7 @@ from core.conversations.references import find_skills
 from core.delivery.places import Place
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation
-from core.requests.modes import check_mode
+from core.requests.modes import check_mode, mode_meant
 
 WHOLE_REPO = "."
 
@@ -33,6 +33,7 @@ async def draw_up(
     agent = choose_agent(app, options.get("agent"), usual)
     choices = _agent_choices(options, usual, agent)
     if "mode" in choices:
+        choices["mode"] = mode_meant(app.catalog.get(agent), choices["mode"])
         check_mode(config, person, app.catalog.get(agent), choices["mode"])
     if "in" in options:
         host = await fetch_host(app, person, options)

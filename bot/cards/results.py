@@ -46,11 +46,10 @@ def result_card(db: Db, config: Config, turn_id: str) -> Card | None:
 
 
 def _file_list(turn: Turn) -> str:
-    lines = [
-        f"`{change.path}` "
-        + ("binary" if change.added is None else churn(change.added, change.removed or 0))
-        for change in turn.changes[:_LISTED_FILES]
-    ]
+    lines = []
+    for change in turn.changes[:_LISTED_FILES]:
+        size = "binary" if change.added is None else churn(change.added, change.removed or 0)
+        lines.append(f"`{change.path}` {size}".rstrip())
     if (more := len(turn.changes) - _LISTED_FILES) > 0:
         lines.append(f"and {more:,} more")
     return "\n".join(lines)

@@ -19,5 +19,5 @@ def churn(added: int, removed: int) -> str:
 def money(amount: float | None, currency: str = "USD") -> str:
     if amount is None:
         return "unknown"
-    figure = f"{amount:,.2f}" if amount >= 0.01 or not amount else f"{amount:.4f}"
+    figure = f"{amount:,.2f}" if round(amount, 4) >= 0.01 or not amount else f"{amount:.4f}"
     return f"${figure}" if currency == "USD" else f"{figure} {currency}"

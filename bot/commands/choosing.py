@@ -17,7 +17,7 @@ from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
 from core.delivery.posts import digest_of
 from core.errors import Refusal
-from core.requests.modes import check_mode
+from core.requests.modes import check_mode, mode_meant
 from core.store import Db
 
 _MENU_ENTRIES = 25
@@ -26,9 +26,14 @@ _MENU_ENTRIES = 25
 def _command(name: str, summary: str) -> Command:
     async def run(call: Call) -> None:
         values = await _values(call.app, call.conversation, name)
-        if not call.text:
-            await call.say(_menu(call.conversation, name, values))
-        elif value := match_value(values, call.text.strip("`\"'“”‘’.")):
+        typed, chosen = call.text.strip("`\"'“”‘’."), call.conversation.choices.get(name, "")
+        if name == "mode":
+            agent = call.app.catalog.get(call.conversation.agent)
+            typed = mode_meant(agent, typed)
+            chosen = chosen or agent.settings.mode or mode_meant(agent, "default")
+        if not typed:
+            await call.say(_menu(call.conversation, name, values, chosen))
+        elif value := match_value(values, typed):
             await _choose(
                 call.app, call.person, call.conversation, name, value, call.incoming.commit
             )
@@ -63,8 +68,7 @@ def _short(value: str) -> str:
     return digest_of(Card(value))
 
 
-def _menu(conversation: Conversation, name: str, values: dict[str, str]) -> Card:
-    chosen = conversation.choices.get(name, "")
+def _menu(conversation: Conversation, name: str, values: dict[str, str], chosen: str) -> Card:
     now = values.get(chosen) or (conversation.model if name == "model" else "") or "the default"
     listed = list(values.items())[:_MENU_ENTRIES]
     entries = [

@@ -1,10 +1,13 @@
 """Help, from the command table."""
 
-from bot.calls import Call
-from bot.feature import Command, Feature, Scope
+import difflib
+
+from bot.calls import Call, Press
+from bot.feature import Command, Feature, Handler, Scope
 from bot.table import commands, features
 from core.access.people import Role
-from core.delivery.cards import Block, Card, Note, Text
+from core.delivery.cards import Button, Card, Note, Text, act
+from core.delivery.events import Reply
 
 _INTRO = Text(
     "Mention me with a task, or message me directly. Each thread gets its own worktree and agent."
@@ -28,20 +31,46 @@ def usage_of(command: Command) -> str:
 
 
 async def show_help(call: Call) -> None:
-    """List the commands, or explain one."""
-    if command := commands().get(call.text.lower().lstrip("!")):
-        limit = " For admins." if command.role is Role.ADMIN else ""
-        await call.say(Card(blocks=(Text(f"{usage_of(command)}\n{command.summary}{limit}"),)))
-        return
-    blocks: list[Block] = [_INTRO]
-    for topic, listed in commands_by_topic().items():
-        if names := [f"`!{each.name}`" for each in listed if each.role <= call.person.role]:
-            blocks.append(Text(f"{topic}: {' '.join(names)}"))
-    blocks.append(Note("`!help NAME` explains one. Options lead a task: `repo=shop agent=codex …`"))
-    await call.say(Card("Threadhand", tuple(blocks)))
+    """List the commands, or explain one of them or a group."""
+    asked = call.text.casefold().strip("!`.?")
+    topics = {topic.casefold(): topic for topic in commands_by_topic()}
+    if command := commands().get(asked):
+        await call.say(Card(blocks=(_explained(command),)))
+    elif asked in topics:
+        await call.say(_topic_card(topics[asked]))
+    elif close := difflib.get_close_matches(asked, [*commands(), *topics], n=1):
+        await call.say(f"There is no help on that. Did you mean `!help {close[0]}`?")
+    else:
+        await call.say(_overview(call.person.role))
+
+
+async def press_topic(press: Press) -> Reply:
+    return _topic_card(press.args[0])
+
+
+def _overview(role: Role) -> Card:
+    """Names alone, so that it fits a phone's screen."""
+    lines = {
+        topic: " ".join(f"`!{each.name}`" for each in listed if each.role <= role)
+        for topic, listed in commands_by_topic().items()
+    }
+    listing = Text("\n".join(f"{topic}: {names}" for topic, names in lines.items() if names))
+    more = Note("`!help NAME` explains one. Options lead a task: `repo=shop agent=codex …`")
+    menu = tuple(Button(topic, act("help", topic)) for topic, names in lines.items() if names)
+    return Card("Threadhand", (_INTRO, listing, more), menu=menu, menu_label="Explain a group")
+
+
+def _topic_card(topic: str) -> Card:
+    return Card(topic, tuple(map(_explained, commands_by_topic().get(topic, ()))))
+
+
+def _explained(command: Command) -> Text:
+    limit = " For admins." if command.role is Role.ADMIN else ""
+    return Text(f"{usage_of(command)}\n{command.summary}{limit}")
 
 
 FEATURE = Feature(
     "Anywhere",
     commands=(Command("help", show_help, "[COMMAND]", scope=Scope.ANYWHERE, bare=True),),
+    handlers=(Handler("help", press_topic),),
 )

@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 from bot.calls import Call, say_in
 from bot.feature import Command, Feature, Scope
+from bot.starting import holds_one_conversation
 from core.access.people import Person, accounts_of
-from core.conversations.carrying import carry
+from core.conversations.carrying import carry_to_terminal
 from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.transcript import close_reply, said_in_turn
@@ -36,7 +37,7 @@ async def continue_here(call: Call) -> None:
             f"This thread already holds conversation `{call.here.id}`.",
             fix="Send `!continue` as a new message that mentions the bot.",
         )
-    if not place.thread and not call.message.direct:
+    if not place.thread and not await holds_one_conversation(app, place):
         opener = note_card(f"{call.person.name} continues `{conversation.id}` here.")
         place = await app.open_thread(place, opener)
     await call.incoming.commit(take_up, conversation, place, call.person)
@@ -73,16 +74,16 @@ async def handoff(call: Call) -> None:
     async with git_access(app.engine.services, conversation):
         folder = conversation.workspace(app.config).cwd
     line = f"cd {shlex.quote(str(folder))}"
-    resume = app.catalog.profile_of(conversation.agent).resume
-    session_id = conversation.session_id
-    if resume and session_id and await carry(app.engine.services, session_id, conversation, None):
-        line += f" && {resume.format(id=shlex.quote(session_id))}"
+    if resume := await carry_to_terminal(app.engine.services, conversation):
+        line += f" && {resume}"
     blocks: list[Block] = [
         Text(f"The agent is released. Its folder is `{folder}`."),
         Text(f"In an editor: `vscode://file{quote(str(folder))}`"),
         Code(line, "sh"),
         Note("A message here brings the agent back, so leave the terminal first."),
     ]
+    if not resume:
+        blocks.append(Note("Its session cannot be resumed there. `!export` gives the transcript."))
     if conversation.isolation != "host":
         blocks.append(Note("A terminal is not isolated, and the agent wrote that folder's files."))
     await call.say(Card("Handed off", tuple(blocks)))

@@ -8,20 +8,21 @@ from bot.calls import Call, Press
 from bot.cards.queue import queue_card, queued_card
 from bot.feature import Command, Feature, Handler
 from bot.starting import prompt_from, queue_prompt
-from core.access.people import Person
+from core.access.people import Person, Role, require_role
 from core.conversations import queueing
 from core.conversations.records import get_conversation
 from core.conversations.transcript import Scribe
 from core.conversations.turns import Turn
 from core.delivery.events import Replace, Reply, Revision, message_key
-from core.delivery.forms import Form, FormField
+from core.delivery.forms import rewording_form
 from core.errors import Refusal
 from core.store import Db
 
 _ORDER = re.compile(r"(next|up|remove)\s+#?(\d{1,6})\.?", re.IGNORECASE)
 _LEADING_COMMAND = re.compile(r"\s*[!！](steer|aside)\b[.:,]?\s*", re.IGNORECASE)
-_FORM_CHARS = 3000
 _SIGN_IN = ("login", "logout")
+_SETTINGS = ("config", "extensions", "hooks", "permissions", "plugin", "remote-control")
+"""These change what the agent runs, or who can drive it, and raise no request."""
 
 
 async def show_queue(call: Call) -> None:
@@ -71,13 +72,17 @@ async def press_queue(press: Press) -> Reply:
 async def _edit(press: Press, turn: Turn) -> Reply:
     if press.person.id != turn.author:
         raise Refusal(f"Only {turn.author_name} can edit that, since it goes under their name.")
-    if press.click.values is not None:
-        await press.app.store.run(queueing.reword, turn.id, press.text("text"))
-        return None
-    if len(turn.text) > _FORM_CHARS:
-        raise Refusal("That message is too long for a form.", fix="Remove it, and send it anew.")
-    field = FormField("text", "Message", "text", required=True, default=turn.text)
-    return Form("Edit the message", press.click.action, (field,), "Save")
+    if press.click.values is None:
+        return rewording_form("Edit the message", press.click.action, "Message", turn.text)
+    if not _keeps_its_command(turn, text := press.text("text")):
+        raise Refusal("An edit cannot change the command.", fix="Remove it, and send the other.")
+    await press.app.store.run(queueing.reword, turn.id, text)
+    return None
+
+
+def _keeps_its_command(turn: Turn, text: str) -> bool:
+    """Who may run one of the agent's commands was checked when it was queued."""
+    return not turn.extras.get("agent_command") or text.split()[:1] == turn.text.split()[:1]
 
 
 async def follow_revision(app: App, revision: Revision) -> None:
@@ -92,7 +97,8 @@ async def follow_revision(app: App, revision: Revision) -> None:
         for turn_id in queueing.turns_queued_by(db, key):
             turn = queueing.get_waiting(db, turn_id)
             if turn.extras.get("agent_command"):
-                queueing.reword(db, turn_id, text[1:] if text and text[:2] == "!/" else None)
+                typed = (text or "").removeprefix("!")
+                queueing.reword(db, turn_id, typed if _keeps_its_command(turn, typed) else None)
             elif text != "":  # A message of files alone has no text.
                 queueing.reword(db, turn_id, text)
 
@@ -124,7 +130,9 @@ async def steer(call: Call) -> None:
 async def agent_command(call: Call) -> None:
     """Run one of the agent's own slash commands, or list them."""
     conversation = call.conversation
-    offered = [c for c in conversation.extras.get("agent_commands", ()) if c not in _SIGN_IN]
+    # Gemini also lists each subcommand, as in `memory show`.
+    names = (each.partition(" ")[0] for each in conversation.extras.get("agent_commands", ()))
+    offered = [each for each in dict.fromkeys(names) if each not in _SIGN_IN]
     typed, _, rest = re.sub(r"\s", " ", call.text, count=1).partition(" ")
     name = next((each for each in offered if each.casefold() == typed.casefold()), None)
     listed = ", ".join(f"`!/{each}`" for each in offered)
@@ -133,7 +141,11 @@ async def agent_command(call: Call) -> None:
         await call.say(known)
     elif name is None:
         raise Refusal(f"`!/{typed}` cannot be run here.", fix=known)
+    elif name in ("model", "effort"):
+        raise Refusal(f"`!/{name}` would not outlast a reload.", fix=f"Use `!{name}`.")
     else:
+        if name in _SETTINGS or (name == "mcp" and rest):
+            require_role(call.person, Role.ADMIN, f"`!/{name}`, which changes the agent itself,")
         prompt = prompt_from(call, f"/{name} {rest}".strip())
         prompt = replace(prompt, extras={"agent_command": True})
         await call.incoming.commit(queue_prompt, call.app.config, conversation.id, prompt)

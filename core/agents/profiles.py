@@ -35,6 +35,8 @@ class Profile:
     """Files there that hold only its sign-in, which an isolated agent may renew."""
     resume: str = ""
     """Resumes the session `{id}` in a terminal."""
+    database: tuple[str, str] | None = None
+    """Where all its sessions are in one file: the variable that names it, and its path in HOME."""
     asking_mode: str | None = None
     """The mode in which a person, not another model, grants permission."""
     asking_env: Mapping[str, str] = field(default_factory=dict)
@@ -160,6 +162,7 @@ PROFILES = {
         variables=("OPENCODE_*", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"),
         state=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
         resume="opencode --session {id}",
+        database=("OPENCODE_DB", ".local/share/opencode/opencode.db"),
         asking_mode="build",
         harmless=({"kind": "other", "title": f"{MCP_SERVER}_ask_person|todowrite"},),
         instructions=("AGENTS.md",),

@@ -1,11 +1,13 @@
 """Taking an agent's saved session between HOMEs, since an isolated conversation has its own."""
 
 import asyncio
+import shlex
 from pathlib import Path
 
 from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.processes.homes import carry_session, private_home
+from core.worktrees.confined import real_path_inside
 
 
 async def carry(
@@ -24,3 +26,19 @@ async def carry(
 
     homes = home_of(source), home_of(target)
     return homes[0] == homes[1] or await asyncio.to_thread(carry_session, state, session_id, *homes)
+
+
+async def carry_to_terminal(services: Services, conversation: Conversation) -> str | None:
+    """The command that resumes its session there, if one can."""
+    profile, session_id = services.catalog.profile_of(conversation.agent), conversation.session_id
+    if not profile.resume or not session_id:
+        return None
+    command = profile.resume.format(id=shlex.quote(session_id))
+    if await carry(services, session_id, conversation, None):
+        return command
+    if profile.database:
+        variable, path = profile.database
+        home = private_home(services.config, conversation.id)
+        if real_path_inside(home, Path(path)) and (home / path).is_file():
+            return f"{variable}={shlex.quote(str(home / path))} {command}"
+    return None

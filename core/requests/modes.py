@@ -13,6 +13,11 @@ def is_wide_mode(agent: Agent, mode: str) -> bool:
     return mode.casefold() not in (each.casefold() for each in narrow)
 
 
+def mode_meant(agent: Agent, typed: str) -> str:
+    """Whatever an agent calls its asking mode, people call it the default."""
+    return agent.profile.asking_mode or typed if typed.casefold() == "default" else typed
+
+
 def check_mode(config: Config, person: Person, agent: Agent, mode: str) -> None:
     """Members may choose a mode in which a person decides, and the one that the config sets."""
     configured = config.agents[agent.name].mode if agent.name in config.agents else None

@@ -65,6 +65,11 @@ async def test_a_day_in_a_thread(platform, daemon):
     await thread.wait_for('"model": "large", "effort": "high", "mode": "default"')
     await thread.wait_for("Pondering.")
 
+    await mina.reply(thread, "help")
+    overview = await thread.wait_for("In a thread: !model")
+    assert len(overview.text) < 900
+    await mina.click(overview, "Running")
+    await mina.private.wait_for("!sh COMMAND")
     await mina.reply(thread, "!modle")
     await thread.wait_for("Did you mean !mode or !model?")
     await noor.reply(thread, f"!owner {noor.mention_of()}")
@@ -110,17 +115,46 @@ async def test_the_queue_follows_edits_and_survives_a_crash(platform, daemon):
     assert "typo" not in heard and "never mind" not in heard
     assert "REPLAYED" not in await thread.text()
 
+    # The thread is closed in the middle of a turn.
+    await mina.reply(thread, "[[say Waiting.]] [[wait on]] [[say Unseen.]] [[run touch late]]")
+    await thread.wait_for("Waiting.")
+    platform.close_thread(thread)
+    folder = await daemon.worktree_of(thread)
+    (folder / "on").touch()
+    await mina.private.wait_for("I could not post in the thread of “Begin")
+    await mina.click(await mina.private.wait_for("touch late", "Allow once"), "Allow once")
+    await mina.private.wait_for("mina: Allow once")
+    await eventually((folder / "late").exists)
+    await eventually(lambda: daemon.log.count("refused result"))
+    assert len(await mina.private.find("I could not post")) == 1
+
 
 async def test_an_agents_own_slash_commands(platform, daemon):
     await daemon.start()
     mina = platform.person("mina")
-    offered = [{"name": name, "description": name} for name in ("compact", "logout")]
+    offered = [
+        {"name": name, "description": name}
+        for name in ("compact", "logout", "plugin", "plugin list")
+    ]
     update = {"sessionUpdate": "available_commands_update", "availableCommands": offered}
     thread = await mina.mention(f"[[update {json.dumps(update)}]] [[say Ready.]]")
     await thread.wait_for("Done")
     await mina.reply(thread, "!/logout")
-    await thread.wait_for("cannot be run here. The agent has !/compact.")
+    await thread.wait_for("cannot be run here. The agent has !/compact, !/plugin.")
+    await mina.reply(thread, "!/plugin list")
+    await thread.wait_for("changes the agent itself, is for admins")
     await mina.reply(thread, "!/Compact [[echo]]")
     await thread.wait_for('"text": "/compact [[echo]]"')
     await mina.reply(thread, "/compact is only a word here [[echo]]")
     await thread.wait_for('"text": "From mina:\\n/compact is')
+
+    await mina.reply(thread, "[[say Busy.]] [[wait go]]")
+    await thread.wait_for("Busy.")
+    sent = await mina.reply(thread, "!/compact later")
+    form = await mina.open_form(
+        await thread.wait_for("Queued for the agent: /compact later"), "Edit"
+    )
+    await mina.submit(form, {"Message": "/logout"})
+    await mina.private.wait_for("cannot change the command")
+    await mina.edit(sent, "!/logout")
+    await gone(thread, "Queued for the agent")
