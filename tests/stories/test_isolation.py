@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.chat import eventually
 from tests.support.containers import PYTHON, container_config, containers
-from tests.support.real_agents import ALLOW, REAL_AGENTS, require, use_real_agent
+from tests.support.real_agents import ALLOW, require, use_real_agent
 from tests.support.repos import git
 
 
@@ -120,33 +120,27 @@ async def test_what_an_agent_can_reach(platform, daemon, level):
     assert level != "container" or not containers()
 
 
-@pytest.mark.parametrize(
-    ("level", "agent"), [*(("sandbox", agent) for agent in REAL_AGENTS), ("container", "claude")]
-)
-async def test_a_real_agent_asks_commits_and_reloads(platform, daemon, model_url, level, agent):
-    await daemon.start(**isolated(level), **use_real_agent(daemon, agent, model_url))
+async def test_a_real_agent_works_in_a_container_and_is_handed_off(platform, daemon, model_url):
+    """`test_real_requests.py` has all four in the sandbox."""
+    await daemon.start(**isolated("container"), **use_real_agent(daemon, "claude", model_url))
     mina = platform.person("mina")
     command = "touch pebble.txt && git add pebble.txt && git commit -qm Pebble"
     thread = await mina.mention(f"Leave a pebble [[run {command}]] [[say All done.]]")
-    card = await thread.wait_for("touch pebble.txt", ALLOW[agent])
+    card = await thread.wait_for("touch pebble.txt", ALLOW["claude"])
     worktree = await daemon.worktree_of(thread)
     assert not (worktree / "pebble.txt").exists()
 
-    await mina.click(card, ALLOW[agent])
+    await mina.click(card, ALLOW["claude"])
     await thread.wait_for("1 file changed")
     assert git(worktree, "log", "-1", "--format=%s") == "Pebble"
     assert running(f"{daemon.data_dir}/mcp/{await daemon.id_of(thread)}/relay.py")
 
-    await daemon.kill_and_restart()
+    assert not list(daemon.home.glob(".claude/projects/*/*.jsonl"))
+    await mina.reply(thread, "!handoff")
+    await thread.wait_for("claude --resume")
+    assert len(list(daemon.home.glob(".claude/projects/*/*.jsonl"))) == 1
     await mina.reply(thread, "[[recall]]")
     await thread.wait_for("Earlier: From mina:\nLeave a pebble")
-
-    if (level, agent) == ("sandbox", "claude"):
-        assert not list(daemon.home.glob(".claude/projects/*/*.jsonl"))
-        await thread.wait_for("No files changed")
-        await mina.reply(thread, "!handoff")
-        await thread.wait_for("claude --resume")
-        assert len(list(daemon.home.glob(".claude/projects/*/*.jsonl"))) == 1
 
 
 async def test_with_chat_on_and_no_sandbox_the_daemon_says_so_and_stops(daemon):

@@ -6,8 +6,9 @@ import resource
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.chat import eventually, in_chat
+from tests.support.chat import eventually
 from tests.support.daemon import SCRIPTED_AGENT
+from tests.support.discord.driver import Driver as Discord
 from tests.support.real_agents import use_real_agent
 
 TOKEN = "a-token-for-the-scraper"
@@ -98,48 +99,39 @@ async def test_a_backup_made_while_running_restores_and_repeats_nothing(platform
     assert (worktree / "count.txt").read_text() == "once\nqueued\nlater\n"
 
 
-@in_chat
-async def test_doctor_names_each_fault_with_its_fix(platform, daemon):
-    daemon.configure(isolation="sandbox")
+async def test_doctor_names_each_fault_with_its_fix(platform, daemon, model_url):
+    discord = Discord()
+    await discord.start()
+    daemon.configure(isolation="sandbox", **discord.config())
+    daemon.configure(**use_real_agent(daemon, "claude", model_url))
+    (daemon.data_dir / "agents").mkdir(parents=True)
+    off = {name: {"disabled": True} for name in ("codex", "gemini", "opencode")}
+    (daemon.data_dir / "agents/agents.json").write_text(json.dumps({"agents": off}))
     code, said = await daemon.cli("doctor")
-    assert code == 0, said
-    assert f"ok    {platform.name}" in said and "scripted starts and opens a session" in said
+    assert code == 0 and "ok    slack" in said and "ok    discord" in said, said
+    assert "scripted starts and opens a session" in said and "starts and is signed in" in said
 
-    if platform.name == "slack":
-        platform.server.scopes.remove("files:read")
-    else:
-        platform.server.message_content = False
-    key = "a-key-that-stays-secret"
+    platform.server.scopes.remove("files:read")
+    discord.server.message_content = False
+    key, signed_out = "a-key-that-stays-secret", {"SCRIPT": '{"errors": {"session/new": -32000}}'}
     daemon.configure(
         agents={
-            "out": {
-                "command": SCRIPTED_AGENT,
-                "env": {"SCRIPT": '{"errors": {"session/new": -32000}}'},
-            },
+            "claude": {"env": {"ANTHROPIC_API_KEY": None}},
+            "out": {"command": SCRIPTED_AGENT, "env": signed_out},
             "broken": {"command": ["sh", "-c", "echo bad $KEY >&2"], "env": {"KEY": key}},
         },
         repos={"shop": {"rules": [{"action": "deny", "command": "rm"}]}},
         container={"engine": "absent-engine", "images": ["one"]},
     )
     code, said = await daemon.cli("doctor", "--json")
+    await discord.close()
     findings = json.loads(said)
     faults = {each["topic"]: each for each in findings if each["verdict"] == "fault"}
-    assert code == 1 and set(faults) == {platform.name, "out", "broken", "isolation"}
-    assert "not signed in" in faults["out"]["text"] and "bad" in faults["broken"]["output"]
+    assert code == 1 and set(faults) == {"slack", "discord", "claude", "out", "broken", "isolation"}
+    assert all("not signed in" in faults[name]["text"] for name in ("claude", "out"))
+    assert "bad" in faults["broken"]["output"]
     assert any(each["topic"] == "rules" for each in findings)
     assert all(each["fix"] for each in findings if each["verdict"] != "ok")
-    tokens = [value for name, value in daemon.config[platform.name].items() if "token" in name]
+    settings = daemon.config["slack"] | daemon.config["discord"]
+    tokens = [value for name, value in settings.items() if "token" in name]
     assert not any(secret in said for secret in (key, *tokens))
-
-
-async def test_doctor_knows_whether_a_real_agent_is_signed_in(daemon, model_url):
-    daemon.configure(isolation="sandbox", **use_real_agent(daemon, "claude", model_url))
-    (daemon.data_dir / "agents").mkdir(parents=True)
-    off = {name: {"disabled": True} for name in ("codex", "gemini", "opencode")}
-    (daemon.data_dir / "agents/agents.json").write_text(json.dumps({"agents": off}))
-    code, said = await daemon.cli("doctor")
-    assert code == 0 and "starts and is signed in" in said, said
-
-    daemon.configure(agents={"claude": {"env": {"ANTHROPIC_API_KEY": None}}})
-    code, said = await daemon.cli("doctor")
-    assert code == 1 and "Claude is not signed in" in said, said

@@ -1,4 +1,4 @@
-"""Each real agent's plan, question and approval, the last across a crash."""
+"""Each real agent's plan, question and approval, the last across a crash. All in the sandbox."""
 
 import json
 
@@ -41,7 +41,7 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
         (daemon.repo / name).write_text(text)
     git(daemon.repo, "add", "--force", ".")
     git(daemon.repo, "commit", "--message", "Add settings")
-    await daemon.start(**use_real_agent(daemon, agent, model_url))
+    await daemon.start(isolation="sandbox", **use_real_agent(daemon, agent, model_url))
     mina, ada = platform.person("mina"), platform.person("ada")
     thread = await mina.mention("mode=plan Plan it [[plan First sweep, then mop.]]")
     if agent in ("codex", "gemini"):
@@ -61,9 +61,9 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
         answer in heard[-1] for answer in ("answered: blue", '="blue"', '"answer":"blue"')
     ), heard[-1][-600:]
 
+    once = "mktemp once.XXXX && git add a.txt && git commit -qm Pebble"
     await mina.reply(
-        thread,
-        "[[write a.txt hi]] [[read a.txt]] [[run mktemp once.XXXX]] [[run touch other.txt]]",
+        thread, f"[[write a.txt hi]] [[read a.txt]] [[run {once}]] [[run touch other.txt]]"
     )
     card = await thread.wait_for("mktemp once.XXXX", ALLOW[agent])
     worktree = await daemon.worktree_of(thread)
@@ -71,11 +71,13 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
     await mina.click(card, ALLOW[agent])
     card = await thread.wait_for("touch other.txt", ALLOW[agent])
     assert len(list(worktree.glob("once.*"))) == 1 and (worktree / "a.txt").exists()
+    assert "Plan it" in heard[-1], "It was reloaded with its history."
 
     form = await mina.open_form(card, "Reject with a note")
     await mina.submit(form, {"What should it do instead?": "Leave it [[say Left it.]]"})
     await thread.wait_for("Done", count=3)
     await eventually(lambda: "mina says:\nLeave it" in heard[-1])
     assert not (worktree / "other.txt").exists()
+    assert git(worktree, "log", "-1", "--format=%s") == "Pebble"
     kinds = [kind for (kind,) in daemon.query("SELECT kind FROM requests WHERE kind != 'settings'")]
     assert kinds == ["plan", "question", "approval", "approval"]
