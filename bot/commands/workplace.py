@@ -19,6 +19,7 @@ from core.conversations.turns import Turn
 from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.processes.shell import run_shell
+from core.store import Db
 from core.worktrees.copying import copy_files, env_values, keep_values, kept_values, list_ignored
 from core.worktrees.git import Checkout
 
@@ -38,7 +39,10 @@ async def copy_ignored(app: App, conversation: Conversation) -> None:
         values = await asyncio.to_thread(env_values, settings.path, paths)
         await asyncio.to_thread(keep_values, app.config.data_dir, values)
         app.mask.add(values)
-        await asyncio.to_thread(copy_files, settings.path, conversation.folder, paths)
+        # A restored worktree has its copies back, and someone may have edited them.
+        begun = "SELECT 1 FROM turns WHERE conversation_id = ? AND before_tree NOT NULL"
+        renew = not await app.store.run(Db.value, begun, conversation.id)
+        await asyncio.to_thread(copy_files, settings.path, conversation.folder, paths, renew=renew)
 
 
 async def run_setup(app: App, conversation: Conversation) -> None:

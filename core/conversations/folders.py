@@ -46,9 +46,11 @@ async def _prepare(services: Services, conversation_id: str) -> Conversation:
         for restore in services.hooks.restore:
             await restore(conversation)
     elif not folder.is_dir():
+        anew = "`!release` it, and a message makes it again from its branch"
+        otherwise = anew if conversation.worktree == "ready" else "start a new conversation"
         raise Refusal(
             f"This conversation's folder, `{folder}`, is missing.",
-            fix="Put it back and retry, or start a new conversation.",
+            fix=f"Put it back and retry, or {otherwise}.",
         )
     elif conversation.furnished:
         return conversation

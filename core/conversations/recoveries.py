@@ -5,7 +5,7 @@ import secrets
 import time
 import weakref
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from core.config import Config
@@ -134,7 +134,7 @@ async def _restore(services: Services, conversation: Conversation) -> None:
             await store.run(_mark_restored, conversation.id, "", shared)
             return
         await store.run(update_conversation, conversation.id, activity="Restoring the worktree")
-        found = _clear_the_way(conversation.folder)
+        found = await _clear_the_way(services, conversation)
         try:
             checkout, news = await _remake(services, conversation)
         except Refusal:
@@ -144,11 +144,14 @@ async def _restore(services: Services, conversation: Conversation) -> None:
         await store.run(_mark_restored, conversation.id, news + found, fresh)
 
 
-def _clear_the_way(folder: Path) -> str:
+async def _clear_the_way(services: Services, conversation: Conversation) -> str:
     """Someone may have saved a file there since, or a crash cut an earlier restore short."""
-    if not folder.exists():
+    checkout = conversation.checkout
+    if not checkout.folder.exists():
         return ""
-    moved = folder.rename(folder.with_name(f"{folder.name}-found-{secrets.token_hex(3)}"))
+    moved = checkout.folder.with_name(f"{checkout.folder.name}-found-{secrets.token_hex(3)}")
+    shelf = replace(Shelf.beside(checkout, moved.name), files=moved)
+    await shelve(repo_of(services.config, conversation), checkout, shelf)
     return f" What was found in its place is now in `{moved}`."
 
 

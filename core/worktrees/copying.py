@@ -40,8 +40,11 @@ def _size(root: Path, paths: list[Path]) -> int:
     return sum((root / path).lstat().st_size for path in paths)
 
 
-def copy_files(source: Path, folder: Path, paths: list[Path]) -> None:
-    """A link out of the checkout stays a link, so that isolation decides who can read it."""
+def copy_files(source: Path, folder: Path, paths: list[Path], *, renew: bool = True) -> None:
+    """A link out of the checkout stays a link, so that isolation decides who can read it.
+
+    With `renew`, a file that is there already gives way to a newer original.
+    """
     for path in paths:
         file = source / path
         try:
@@ -49,7 +52,8 @@ def copy_files(source: Path, folder: Path, paths: list[Path]) -> None:
                 add_inside(folder, path, file.resolve())
             else:
                 facts = file.stat()
-                add_inside(folder, path, file.read_bytes(), facts.st_mode & 0o777, facts.st_mtime)
+                dated = facts.st_mtime if renew else 0
+                add_inside(folder, path, file.read_bytes(), facts.st_mode & 0o777, dated)
         except OSError as error:
             raise Refusal(
                 f"`{path}` could not be copied into the worktree: {error.strerror}.",

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from core.processes.view import common_dir, private_git_dir
+from core.processes.view import private_git_dir
 from core.worktrees.confined import remove_file
 from core.worktrees.create import repo_locks
 from core.worktrees.git import Checkout
@@ -30,7 +30,7 @@ class Shelf:
     @classmethod
     def beside(cls, checkout: Checkout, name: str) -> Self:
         assert checkout.git_dir
-        released = common_dir(checkout.git_dir) / "threadhand-released"
+        released = checkout.git_dir.parents[1] / "threadhand-released"
         return cls(checkout.folder.parent / ".released" / name, released / name)
 
 

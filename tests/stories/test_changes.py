@@ -163,6 +163,7 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     await eventually(
         lambda: len(daemon.query("SELECT 1 FROM touched WHERE path = 'both.txt'")) == 2
     )
+    make_repo(folder / "nested")
     await mina.reply(first, "!release")
     await mina.click(await first.wait_for("README.md", "Release"), "Release")
     await first.wait_for("released by mina")
@@ -173,8 +174,12 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     await daemon.start()
     await eventually(lambda: not daemon.query("SELECT 1 FROM recoveries WHERE ref NOT NULL"))
     assert not git(daemon.repo, "for-each-ref", "refs/threadhand/recovery")
+    assert not [*folder.parent.glob(".released/*"), *daemon.repo.glob(".git/*-released/*")]
+    folder.mkdir()
+    (folder / "saved late").touch()
     await mina.reply(guest, "[[say Back.]]")
-    await guest.wait_for("Its uncommitted work is gone")
+    said = (await guest.wait_for("Its uncommitted work is gone")).text
+    assert str(next(folder.parent.glob("*-found-*/saved late")).parent) in said
     await guest.wait_for("Back.")
     assert git(folder, "branch", "--show-current") == f"agent/{first_id}"
 
@@ -184,7 +189,10 @@ async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
     commit_files(daemon.repo, {".gitignore": ".env\nnode_modules/\n"})
     library = make_repo(daemon.repo.with_name("library"))
     await daemon.start(
-        isolation="sandbox", limits={"spares": 1}, agents={"scripted": {"state": [".scripted"]}}
+        repos={"shop": {"copy": [".env"]}},
+        isolation="sandbox",
+        limits={"spares": 1},
+        agents={"scripted": {"state": [".scripted"]}},
     )
     mina = platform.person("mina")
     thread = await mina.mention(
@@ -215,6 +223,7 @@ async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
     await mina.click(card, "Release")
     assert "origin/, lib/, .env." in (await thread.wait_for("released by mina")).text
     assert git(daemon.repo, "log", "-1", "--format=%s", "--branches=recovered") == "Aside"
+    (daemon.repo / ".env").write_text("Newer than the worktree's own")
     await mina.reply(thread, "[[unasked git log -1 --format=%s; git status -s . ':!.gitm*']]")
     await thread.wait_for("Kept\nA  c")
     await mina.reply(thread, "!sh cat .env; git -C lib status --short; ls -d node*")
