@@ -1,14 +1,17 @@
 """Getting an inbox or a digest to its reader, and keeping it true."""
 
+import asyncio
 import logging
 import time
 
 from bot.app import App
 from bot.calls import Call
 from bot.cards.listings import listing_card
+from bot.scheduler import PATIENCE_SECONDS, RETRY_SECONDS
 from core.access.people import Person
 from core.agenda.days import Due, claim_day
 from core.agenda.gathering import Gatherer
+from core.agenda.habits import get_habits
 from core.agenda.listings import Listing, get_listing, latest_daily, save_listing, update_listing
 from core.board.visibility import Viewer
 from core.delivery.cards import Button, Card, Note
@@ -22,7 +25,7 @@ _ON_A_PAGE = 100
 
 
 def gatherer(app: App, viewer: Viewer) -> Gatherer:
-    return Gatherer(app.config, app.store, app.directory, viewer)
+    return Gatherer(app.config, app.store, app.directory.noting_failures(), viewer)
 
 
 async def answer_with(call: Call, listing: Listing) -> None:
@@ -76,7 +79,8 @@ async def draw_view(app: App, person: Person, name: str) -> Card | None:
 
 
 async def send_daily(app: App, due: Due, now: float) -> None:
-    viewer = await _fetch_viewer(app, due.reader)
+    theirs = await _fetch_gatherer(app, due.reader)
+    viewer = theirs.viewer
     if isinstance(viewer, Place):
         platforms = (
             [app.directory.platforms[viewer.platform]] if viewer.platform in app.outboxes else []
@@ -85,7 +89,11 @@ async def send_daily(app: App, due: Due, now: float) -> None:
         platforms = [platform for platform, _ in app.directory.accounts_on_platforms(due.reader)]
     if not all(platform.connected for platform in platforms):
         return  # What cannot be checked is hidden, so it would seem empty.
-    listing = await gatherer(app, viewer).digest(now)
+    listing = await theirs.digest(now)
+    habits = await app.store.run(get_habits, app.config, due.reader)
+    if listing.incomplete and now < habits.digest_moment(due.day) + PATIENCE_SECONDS:
+        await asyncio.sleep(RETRY_SECONDS)
+        return
     try:
         places = [] if listing.is_empty else await _fetch_places(app, viewer)
     except (SlowDown, Unavailable) as error:
@@ -118,13 +126,12 @@ async def _fetch_places(app: App, viewer: Viewer) -> list[Place]:
 async def refresh_listing(app: App, listing_id: int, now: float) -> None:
     """Looks again at what its reader may see, since a new drawing tells them something new."""
     if listing := await app.store.run(get_listing, listing_id):
-        viewer = await _fetch_viewer(app, listing.reader)
-        await app.store.run(
-            update_listing, listing_id, await gatherer(app, viewer).recheck(listing)
-        )
+        theirs = await _fetch_gatherer(app, listing.reader)
+        await app.store.run(update_listing, listing_id, await theirs.recheck(listing))
 
 
-async def _fetch_viewer(app: App, reader: str) -> Viewer:
+async def _fetch_gatherer(app: App, reader: str) -> Gatherer:
     if reader == app.config.digest.channel:
-        return Place.parse(reader)
-    return await app.directory.fetch_person_by_id(reader)
+        return gatherer(app, Place.parse(reader))
+    directory = app.directory.noting_failures()
+    return Gatherer(app.config, app.store, directory, await directory.fetch_person_by_id(reader))

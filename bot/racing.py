@@ -110,6 +110,7 @@ async def start_one_or_race(
     if not plans:
         await start_conversation(app, person, channel, task, lambda db, one: also(db, [one]))
         return
-    lanes = await open_lanes(app, person, channel, task, plans, reuse=False)
+    free = bool(channel.thread) and not await app.store.run(conversation_at, channel)
+    lanes = await open_lanes(app, person, channel, task, plans, reuse=free)
     prompt = Prompt(person.id, person.name, task.text, extras={"context": {}})
     await app.store.run(lambda db: also(db, begin_race(db, app, person, lanes, prompt)))

@@ -11,6 +11,9 @@ from core.tasks import wait_for_event
 
 T = TypeVar("T")
 TICK_SECONDS = 10.0
+RETRY_SECONDS = 60.0
+PATIENCE_SECONDS = 3600.0
+"""How long after its time a thing still waits for a platform to say who can read a place."""
 
 
 def keep_time(

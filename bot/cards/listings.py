@@ -18,6 +18,10 @@ from core.requests.rows import Request, get_request
 from core.store import Db
 
 _SNOOZES = {"hour": "for an hour", "tomorrow": "until tomorrow", "week": "for a week"}
+_INCOMPLETE = (
+    "Something may be missing: who can read some channels could not be checked."
+    " `!inbox` looks again."
+)
 _SECTIONS: dict[str, tuple[str, Tone]] = {
     "failed": ("Failed", "bad"),
     "finished": ("Finished", "good"),
@@ -42,14 +46,16 @@ def listing_card(db: Db, config: Config, listing: Listing, *, in_console: bool =
     if listing.snoozed:
         blocks.append(Note(f"{listing.snoozed:,} snoozed."))
         buttons.append(Button("Show snoozed", act("inbox", 0, "all")))
+    doubt = [Note(_INCOMPLETE)] * listing.incomplete
     if listing.kind == "inbox":
-        if not blocks:
+        if not blocks and not doubt:
             blocks.append(Text("Nothing waits for your answer."))
-        return Card("Inbox", tuple(blocks), tuple(buttons))
+        return Card("Inbox", (*blocks, *doubt), tuple(buttons))
     if blocks:
         blocks.insert(0, Heading("Needs an answer"))
     for section in listing.sections:
         blocks += _section(db, config, listing, section, links)
+    blocks += doubt
     if not blocks and not listing.cost:
         blocks.append(Text("Nothing needs an answer, and there is nothing new or unmerged."))
     if listing.cost or listing.unpriced:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.options import parse_task
 from core.agenda.schedules import Schedule, get_schedule
 from core.agenda.when import EXAMPLES
 from core.config import Config
+from core.conversations.creating import title_from
 from core.delivery.cards import Block, Button, Card, Note, Row, Text, act
 from core.delivery.notices import note_card
 from core.delivery.plain import shorten
@@ -31,6 +33,14 @@ def schedule_card(db: Db, config: Config, schedule_id: str) -> Card:
         return note_card(f"Schedule {schedule_id} was removed.")
     blocks = (Text(shorten(schedule.task, 600)), Note(_detail(schedule)))
     return Card(f"Schedule {schedule.id}", blocks, _buttons(schedule))
+
+
+def run_card(db: Db, config: Config, key: str) -> Card | None:
+    """Opens a run's thread. The key is `SCHEDULE@SLOT`."""
+    if schedule := get_schedule(db, key.partition("@")[0]):
+        title = title_from(parse_task(schedule.task).text)
+        return Card(blocks=(Text(f"{schedule.creator_name}, by schedule {schedule.id}: {title}"),))
+    return None
 
 
 def schedules_card(schedules: Sequence[Schedule], start: int = 0) -> Card:

@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 from bot.app import App
 from bot.blueprints import WHOLE_REPO, draw_up
 from bot.calls import Call, Press
-from bot.cards.schedules import schedule_card, schedules_card
+from bot.cards.schedules import run_card, schedule_card, schedules_card
 from bot.feature import Command, Feature, Handler, Scope
 from bot.options import parse_task, write_options
 from bot.racing import draw_up_rivals, start_one_or_race
-from bot.scheduler import keep_time
+from bot.scheduler import PATIENCE_SECONDS, RETRY_SECONDS, keep_time
+from bot.starting import holds_one_conversation
 from core.access.people import Person, Role, accounts_of, require_role
 from core.agenda import schedules
 from core.agenda.habits import get_habits
@@ -162,18 +163,35 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
         if not spend_slot(db, due, "started", now, started[0]):
             raise Refusal("The schedule was paused or removed meanwhile.")
 
+    place = due.place
     try:
-        creator = await app.directory.fetch_person_by_id(due.creator)
-        if not await app.directory.fetch_can_read(creator, due.place):
+        directory = app.directory.noting_failures()
+        creator = await directory.fetch_person_by_id(due.creator)
+        if not await directory.fetch_can_read(creator, due.place):
+            if directory.may_know_later and now < (due.next_at or 0) + PATIENCE_SECONDS:
+                await asyncio.sleep(RETRY_SECONDS)
+                return
             raise Refusal(
                 f"{due.creator_name} no longer has access here, or that cannot be checked."
             )
-        await start_one_or_race(app, creator, due.place, parse_task(due.task), spend)
+        place = await _open_run(app, due)
+        await start_one_or_race(app, creator, place, parse_task(due.task), spend)
     except Exception as error:
-        await app.store.run(_fail, app, due, as_refusal(error), now)
+        await app.store.run(_fail, app, due, place, as_refusal(error), now)
 
 
-def _fail(db: Db, app: App, due: Schedule, refusal: Refusal, now: float) -> None:
+async def _open_run(app: App, due: Schedule) -> Place:
+    """The opening message is named for its slot, so a run that a crash cut short finds it again."""
+    outbox = app.outboxes.get(due.place.platform)
+    if outbox is None or await holds_one_conversation(app, due.place):
+        return due.place
+    key = CardKey("schedule_run", f"{due.id}@{due.next_at}")
+    if message_id := await outbox.message_of(await app.store.run(show, key, due.place)):
+        return replace(due.place, thread=message_id)
+    raise Refusal("The bot cannot post in the schedule's channel.", fix="Invite it there first.")
+
+
+def _fail(db: Db, app: App, due: Schedule, place: Place, refusal: Refusal, now: float) -> None:
     if not (failed := spend_slot(db, due, "failed", now)):
         return
     db.update("schedules", due.id, problem=shorten(refusal.reason, 200))
@@ -185,9 +203,9 @@ def _fail(db: Db, app: App, due: Schedule, refusal: Refusal, now: float) -> None
         blocks=(*card.blocks, paused) if failed.paused else card.blocks,
         notify=tuple(accounts_of(app.config, due.creator)),
     )
-    # Beside the schedule's own card: the console has no channel to say it in.
+    # With no thread yet, beside the schedule's own card: the console has no channel to say it in.
     beside = db.value("SELECT place FROM showings WHERE key = ?", str(due.key))
-    post_notice(db, Place.parse(beside) if beside else due.place, card)
+    post_notice(db, Place.parse(beside) if beside and not place.thread else place, card)
 
 
 async def start(app: App) -> None:
@@ -208,6 +226,6 @@ FEATURE = Feature(
         ),
     ),
     handlers=(Handler("schedule", press_change), Handler("schedules", press_page)),
-    cards={"schedule": schedule_card},
+    cards={"schedule": schedule_card, "schedule_run": run_card},
     start=start,
 )

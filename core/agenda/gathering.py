@@ -51,6 +51,7 @@ class Gatherer:
             snoozed=len(requests) - len(awake),
             with_snoozed=with_snoozed,
             visible=self._links(visible[request.conversation_id] for request in awake[:most]),
+            incomplete=self.directory.may_know_later,
         )
 
     async def digest(self, now: float) -> Listing:
@@ -81,12 +82,14 @@ class Gatherer:
             cost=cost,
             unpriced=unpriced,
             visible=inbox.visible | self._links(shown),
+            incomplete=self.directory.may_know_later,
         )
 
     async def recheck(self, listing: Listing) -> Listing:
         """Without what the reader can no longer see."""
         visible = await self._fetch_visible(listing.visible)
-        return replace(listing, visible=self._links(visible.values()))
+        incomplete = listing.incomplete or self.directory.may_know_later
+        return replace(listing, visible=self._links(visible.values()), incomplete=incomplete)
 
     def _waiting(self, db: Db, after: int) -> list[Request]:
         requests, viewer = [each for each in open_requests(db) if each.id > after], self.viewer

@@ -36,10 +36,12 @@ class Listing:
     """Turns in that time whose agent reported no cost."""
     visible: dict[str, list[str]] = field(default_factory=dict)
     """The only conversations that may be drawn, each with its address in chat and the console."""
+    incomplete: bool = False
+    """A platform could not say what the reader may see, so something may be left out."""
 
     @property
     def is_empty(self) -> bool:
-        return not (self.requests or self.sections or self.cost)
+        return not (self.requests or self.sections or self.cost or self.incomplete)
 
 
 def save_listing(db: Db, listing: Listing, *, daily: bool = False) -> CardKey:

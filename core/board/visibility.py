@@ -79,7 +79,7 @@ async def _fetch_all_can_read(directory: Directory, here: Place, source: Place) 
             if not allowed:
                 return False
     except DeliveryError as error:
-        log.warning("Could not check who in %s reads %s: %r", here.key, source.key, error)
+        directory.note_failure(f"who in {here.key} reads {source.key}", error)
         return False
     return bool(readers)
 

@@ -1,11 +1,12 @@
 """Questions about people and places that only a platform can answer. In doubt, the answer is no."""
 
+import copy
 import logging
 
 from core.access.people import OPERATOR, Account, Person, accounts_of, get_account, identify
 from core.config import Config
 from core.delivery.places import CONSOLE, Place
-from core.delivery.surface import DeliveryError, Platform
+from core.delivery.surface import DeliveryError, Platform, SlowDown, Unavailable
 from core.store import Store
 
 log = logging.getLogger(__name__)
@@ -14,11 +15,27 @@ log = logging.getLogger(__name__)
 class Directory:
     def __init__(self, config: Config, store: Store) -> None:
         self.platforms: dict[str, Platform] = {}
+        self.failures: list[DeliveryError] | None = None
         self._config = config
         self._store = store
         listed = [*config.access.admins, *config.access.members]
         listed += [who for repo in config.repos.values() for who in repo.approvers]
         self._with_groups = {who.partition(":")[0] for who in listed if who.count(":") == 2}
+
+    def noting_failures(self) -> "Directory":
+        """A copy for one job that has to tell a no from a question that got no answer."""
+        noting = copy.copy(self)
+        noting.failures = []
+        return noting
+
+    def note_failure(self, question: str, error: DeliveryError) -> None:
+        log.warning("Could not check %s: %r", question, error)
+        if self.failures is not None:
+            self.failures.append(error)
+
+    @property
+    def may_know_later(self) -> bool:
+        return any(isinstance(error, SlowDown | Unavailable) for error in self.failures or ())
 
     async def fetch_person(self, account: Account) -> Person:
         groups: set[str] = set()
@@ -27,7 +44,7 @@ class Directory:
                 try:
                     groups |= await platform.fetch_groups(account_id)
                 except DeliveryError as error:
-                    log.warning("Could not read the groups of %s: %r", account.key, error)
+                    self.note_failure(f"the groups of {account.key}", error)
         return identify(self._config, account, groups)
 
     async def fetch_person_by_id(self, person_id: str) -> Person:
@@ -53,7 +70,7 @@ class Directory:
                 ):
                     return True
             except DeliveryError as error:
-                log.warning("Could not check who reads %s: %r", place.key, error)
+                self.note_failure(f"who reads {place.key}", error)
         return False
 
     def link_to(self, place: Place) -> str:

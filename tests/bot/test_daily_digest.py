@@ -3,22 +3,27 @@
 import asyncio
 from datetime import datetime
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot import scheduler
+from bot import briefing, scheduler
 from bot.briefing import send_daily
+from bot.cards.listings import listing_card
 from bot.commands.digest import read_choices
-from core.access.people import OPERATOR, identify
+from core.access.people import OPERATOR, Account, identify, remember_account
 from core.agenda import schedules
 from core.agenda.days import digests_due
 from core.agenda.gathering import Gatherer
+from core.agenda.listings import latest_daily
 from core.agenda.when import parse_when
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation
 from core.delivery.directory import Directory
-from core.delivery.places import console_thread
+from core.delivery.places import Place, console_thread
+from core.delivery.plain import card_text
+from core.delivery.surface import Unavailable
 from core.requests.rows import Draft, open_request
 from core.store import Db, Store
 from core.tasks import Tasks
@@ -41,12 +46,14 @@ class World:
     def at(self, local):
         return datetime.fromisoformat(local).replace(tzinfo=self.zone).timestamp()
 
-    async def ask(self, count=1):
+    async def ask(self, count=1, place=None):
+        plan_request = Draft("plan", "A plan", {"plan": "Do it.", "movable": False})
+
         def ask(db):
-            plan, place = Blueprint("shop", "demo", "host"), console_thread("one")
-            asker = create_conversation(db, self.config, plan, self.person, place, "Task", 0)
+            plan, at = Blueprint("shop", "demo", "host"), place or console_thread("one")
+            asker = create_conversation(db, self.config, plan, self.person, at, "Task", 0)
             for _ in range(count):
-                open_request(db, asker, None, Draft("plan", "A plan", {"plan": "Do it."}), 0)
+                open_request(db, asker, None, plan_request, 0)
 
         await self.store.run(ask)
 
@@ -102,6 +109,35 @@ async def test_once_a_day_across_restarts_and_downtime(make_world):
         world.restart()
         await world.live(f"2027-01-{start}", f"2027-01-{end}")
     assert await world.digests() == ["04 09:00", "06 14:00", "09 09:00", "11 09:00", "13 09:00"]
+
+
+async def test_a_digest_waits_for_a_platform_that_is_down(make_world, monkeypatch):
+    monkeypatch.setattr(briefing, "RETRY_SECONDS", 0)
+    world, mina = make_world(), Account("slack", "U1", "mina")
+    only_mina = {"web": {"enabled": False}, "access": {"members": [mina.key]}}
+    world.config = Config(data_dir=world.folder, digest=world.config.digest, **only_mina)
+    world.restart()
+    world.person = identify(world.config, mina)
+    world.directory.platforms["slack"] = slack = SimpleNamespace(
+        name="slack",
+        connected=True,
+        link_to=lambda place: "",
+        fetch_can_read=AsyncMock(side_effect=Unavailable()),
+        fetch_direct_place=AsyncMock(return_value=Place("slack", "D1")),
+    )
+    await world.store.run(remember_account, mina)
+    await world.ask(place=Place("slack", "C1", "1.0"))
+
+    async def latest():
+        listing = await world.store.run(latest_daily, mina.key)
+        return card_text(await world.store.run(listing_card, world.config, listing))
+
+    await world.live("2027-01-04 08:00", "2027-01-05 09:00")
+    assert "may be missing" in await latest() and "Task" not in await latest()
+    slack.fetch_can_read = AsyncMock(return_value=True)
+    await world.live("2027-01-05 09:30", "2027-01-05 12:00")
+    assert "may be missing" not in await latest() and "Task" in await latest()
+    assert await world.digests() == ["04 10:00", "05 09:30"]
 
 
 async def test_a_long_inbox_pages(make_world):

@@ -31,6 +31,8 @@ async def test_a_weekly_task_runs_once_a_slot_and_not_over_itself(platform, daem
     run = await thread_with(platform, "Awaiting approval")
     approval = await run.wait_for("touch tidy", "Allow once")
     await thread.wait_for("Next run Mon 30 Mar 2026, 09:00 CEST")
+    if platform.name != "web":
+        await platform.channel_feed("general").wait_for("mina, by schedule 1: Tidy up")
     clock.set("2026-03-30T09:00+02:00")
     await thread.wait_for("Skipped Mon 30 Mar")
     assert [owner for _, _, owner in runs(daemon)] == ["mina"]
