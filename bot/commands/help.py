@@ -38,7 +38,7 @@ async def show_help(call: Call) -> None:
         await call.say(Card(blocks=(_explained(command),)))
     elif asked in topics:
         await call.say(_topic_card(topics[asked]))
-    elif close := difflib.get_close_matches(asked, [*commands(), *topics], n=1):
+    elif close := difflib.get_close_matches(asked, [*commands(), *topics], n=1, cutoff=0.8):
         await call.say(f"There is no help on that. Did you mean `!help {close[0]}`?")
     else:
         await call.say(_overview(call.person.role))
