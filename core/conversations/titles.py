@@ -10,6 +10,7 @@ from core.conversations.creating import title_from
 from core.conversations.opening import start_link
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.conversations.services import Services
+from core.processes.homes import private_home, remove_home
 from core.processes.launch import Workspace
 from core.store import Db
 
@@ -33,10 +34,8 @@ async def fetch_title(services: Services, name: str, conversation: Conversation,
     choices = {"mode": agent.profile.asking_mode or ""}
     choices |= {"model": config.naming.model} if config.naming.model else {}
     with tempfile.TemporaryDirectory(prefix="threadhand-title-") as temporary:
-        folder = Path(temporary)
-        workspace = Workspace(
-            "naming", conversation.isolation, folder, folder, image=conversation.image
-        )
+        folder, own = Path(temporary), f"naming-{conversation.id}"  # Its HOME will hold the task.
+        workspace = Workspace(own, conversation.isolation, folder, folder, image=conversation.image)
         link = await start_link(services, agent, workspace)
         try:
             async with asyncio.timeout(config.limits.start_seconds + 60):
@@ -48,6 +47,7 @@ async def fetch_title(services: Services, name: str, conversation: Conversation,
                 await session.prompt([{"type": "text", "text": text}])
         finally:
             await link.end()
+            await asyncio.to_thread(remove_home, private_home(config, own))
     await listening
     reply = "".join(said)[:_REPLY_CHARS].encode(errors="replace").decode()
     return title_from(reply).strip("*`\"'“”. ") if any(map(str.isalnum, reply)) else ""
