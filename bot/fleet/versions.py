@@ -68,8 +68,8 @@ async def _fetch_entry(order: Order) -> Entry:
 async def _affected(order: Order) -> str:
     sql = "SELECT count(*) FROM conversations WHERE agent = ? AND state != 'spare'"
     total = await order.app.store.run(Db.value, sql, order.name)
-    seats = order.app.engine.seats_of(order.name).values()
-    live = sum(bool(seat.agent) and not seat.is_spare for seat in seats)
+    keepers = order.app.engine.keepers_of(order.name)
+    live = sum(bool(each.seat.agent) and each.standing != "spare" for each in keepers)
     return f"This affects {count(total, 'conversation')}, {live} with the agent running now."
 
 

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
+_TURNS_IN_A_ROW = 3
+"""How many a tenant may run while others wait for a slot."""
+
 
 class Tenant(Protocol):
     def rest_rank(self) -> tuple[int, float] | None:
         """The lowest is asked to leave first. None: it is at work, however quiet."""
 
-    def ask_to_leave(self) -> None: ...
+    def wake(self) -> None:
+        """It is asked to leave, until it does or goes back to work."""
 
 
 class Pool:
@@ -19,15 +23,20 @@ class Pool:
         self._waiting: dict[Tenant, tuple[asyncio.Future[None], Callable[[int], object]]] = {}
         self._positions: dict[Tenant, int] = {}
         self._leaving: set[Tenant] = set()
+        self._streaks: dict[Tenant, int] = {}
 
     @property
     def has_room(self) -> bool:
         return len(self._tenants) + len(self._waiting) < self._size
 
-    @property
-    def is_contended(self) -> bool:
-        """Whether work waits that no resting agent is making room for."""
-        return len(self._waiting) > len(self._leaving)
+    def is_asked_to_leave(self, tenant: Tenant) -> bool:
+        return tenant in self._leaving
+
+    def count_turn(self, tenant: Tenant) -> bool:
+        """Call after a turn. True: it has had its share, and should go to the back of the queue."""
+        others_wait = len(self._waiting) > len(self._leaving - {tenant})
+        self._streaks[tenant] = self._streaks.get(tenant, 0) + 1 if others_wait else 0
+        return self._streaks[tenant] >= _TURNS_IN_A_ROW
 
     async def enter(self, tenant: Tenant, on_position: Callable[[int], object]) -> None:
         """First come, first served. `on_position` hears the place in the queue as it changes."""
@@ -43,6 +52,7 @@ class Pool:
     def leave(self, tenant: Tenant) -> None:
         self._waiting.pop(tenant, None)
         self._positions.pop(tenant, None)
+        self._streaks.pop(tenant, None)
         self._tenants.discard(tenant)
         self._leaving.discard(tenant)
         self.review()
@@ -59,7 +69,7 @@ class Pool:
         resting = sorted(ranks.keys() - self._leaving, key=ranks.__getitem__)
         for tenant in resting[: max(0, len(self._waiting) - len(self._leaving))]:
             self._leaving.add(tenant)
-            tenant.ask_to_leave()
+            tenant.wake()
         for position, (tenant, (_, tell)) in enumerate(self._waiting.items(), start=1):
             told = self._positions.get(tenant)
             # Far back it is told in steps of a tenth, or each start would redraw every header.

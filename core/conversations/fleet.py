@@ -118,20 +118,21 @@ class Fleet:
         await self._catalog.shelf.change(name, installs=left, **gone)
         self._catalog.faults.pop(name, None)
         losing = [
-            conversation_id
-            for conversation_id, seat in self._engine.seats_of(name).items()
-            if seat.agent and seat.agent.session.link.version in versions
+            keeper
+            for keeper in self._engine.keepers_of(name)
+            if keeper.seat.agent and keeper.seat.agent.session.link.version in versions
         ]
-        await asyncio.gather(*map(self._engine.release, losing))
+        await asyncio.gather(*(keeper.dismiss() for keeper in losing))
         for version in versions:
             await self._remove(kept.installs[version])
 
     def replace_agents(self, name: str, *, own_processes_too: bool = True) -> None:
         """Each goes when its turn has ended, and comes back with its context."""
-        for conversation_id, seat in self._engine.seats_of(name).items():
-            keeps = seat.agent and not seat.agent.session.link.shared and not seat.is_spare
+        for keeper in self._engine.keepers_of(name):
+            agent = keeper.seat.agent
+            keeps = agent and not agent.session.link.shared and keeper.standing != "spare"
             if own_processes_too or not keeps:
-                self._engine.replace_agent(conversation_id)
+                keeper.replace()
         self._tasks.spawn(self._store.run(Db.signal, SPARE_WANTED))
 
     async def _begin(

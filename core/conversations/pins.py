@@ -1,8 +1,12 @@
 """Pinned conversations, whose agents are kept warm."""
 
+from typing import Literal
+
 from core.conversations.records import Conversation, patch_conversation
 from core.conversations.turns import WAKE
 from core.store import Db
+
+Standing = Literal["spare", "ordinary", "pinned"]
 
 
 def set_pinned(db: Db, conversation_id: str, pinned: bool) -> None:
@@ -10,9 +14,11 @@ def set_pinned(db: Db, conversation_id: str, pinned: bool) -> None:
     db.signal(WAKE, conversation_id)
 
 
-def is_pinned(db: Db, conversation_id: str) -> bool:
+def standing_of(db: Db, conversation_id: str) -> Standing:
+    if db.value("SELECT state FROM conversations WHERE id = ?", conversation_id) == "spare":
+        return "spare"
     sql = "SELECT json_extract(extras, '$.pinned') FROM conversations WHERE id = ?"
-    return bool(db.value(sql, conversation_id))
+    return "pinned" if db.value(sql, conversation_id) else "ordinary"
 
 
 def can_be_warmed(conversation: Conversation) -> bool:

@@ -127,7 +127,7 @@ class Play:
                     told_to_yield = True
                     await agent.session.cancel()
                 waits = agent.calls and not agent.answers_under_way
-                if waits and (self._seat.should_leave or quiet > limits.waiting_seconds):
+                if waits and (self._seat.is_asked_for or quiet > limits.waiting_seconds):
                     await self._seat.release()
                     return await self._parked_or(Ending("interrupted", "The agent was released."))
                 if (

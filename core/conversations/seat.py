@@ -1,9 +1,8 @@
 """A conversation's hold on an agent: taking a slot, starting the agent, and letting both go."""
 
 import asyncio
-import time
-from collections.abc import Callable
 
+from core.agents.pool import Tenant
 from core.conversations.live import LiveAgent
 from core.conversations.offers import remember_offers
 from core.conversations.opening import open_session
@@ -14,35 +13,28 @@ from core.tasks import Tasks
 
 
 class Seat:
-    def __init__(self, services: Services, conversation_id: str, wake: Callable[[], None]) -> None:
+    def __init__(self, services: Services, conversation_id: str, tenant: Tenant) -> None:
         self.agent: LiveAgent | None = None
-        self.working = False
-        self.is_starting = False
-        self.is_spare = False
-        self.is_pinned = False
-        self.should_leave = False
         self.agent_name = ""
         """Of the agent that it has or is starting."""
+        self.is_starting = False
         self.is_outdated = False
-        """Its agent is to be replaced, once no turn needs it."""
-        self.rested_at = time.monotonic()
+        """The settings of that agent have changed since it began to start."""
+        self.working = False
         self._services = services
         self._conversation_id = conversation_id
-        self._wake = wake
+        self._tenant = tenant
         self._tasks = Tasks()
         self._releasing = asyncio.Lock()
 
-    def rest_rank(self) -> tuple[int, float] | None:
-        if self.agent is None:
-            return (0, 0.0) if self._releasing.locked() else None
-        if self.agent.calls:
-            return (3 + self.is_pinned, self.agent.heard_at)
-        rank = 1 if self.is_spare else 4 if self.is_pinned else 2
-        return None if self.working else (rank, self.rested_at)
+    @property
+    def is_releasing(self) -> bool:
+        return self._releasing.locked()
 
-    def ask_to_leave(self) -> None:
-        self.should_leave = True
-        self._wake()
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether the pool wants its slot for work that waits."""
+        return self._services.pool.is_asked_to_leave(self._tenant)
 
     async def occupy(self, conversation: Conversation) -> LiveAgent:
         """The live agent, started or reloaded if need be, with the conversation's choices set."""
@@ -53,13 +45,13 @@ class Seat:
         if self.agent is None:
             async with self._releasing:  # The last agent still holds the slot while it ends.
                 pass
-            await self._services.pool.enter(self, self._show_position)
+            await self._services.pool.enter(self._tenant, self._show_position)
             self.agent_name, self.is_outdated, self.is_starting = conversation.agent, False, True
             try:
                 await self._show(activity="Starting the agent")
                 session = await open_session(self._services, conversation)
             except BaseException:
-                self._services.pool.leave(self)
+                self._services.pool.leave(self._tenant)
                 raise
             finally:
                 self.is_starting = False
@@ -76,16 +68,16 @@ class Seat:
 
     async def release(self) -> None:
         async with self._releasing:
-            agent, self.agent, self.should_leave = self.agent, None, False
+            agent, self.agent = self.agent, None
             if agent:
                 try:
                     await agent.end()
                 finally:
-                    self._services.pool.leave(self)
+                    self._services.pool.leave(self._tenant)
 
     def _changed(self) -> None:
         self._services.pool.review()
-        self._wake()
+        self._tenant.wake()
 
     def _show_position(self, position: int) -> None:
         self._tasks.spawn(

@@ -14,7 +14,7 @@ from tests.support.daemon import SCRIPTED_AGENT
 CLOSES = {"loadSession": True, "sessionCapabilities": {"close": {}}}
 COMMANDS = {
     "sessionUpdate": "available_commands_update",
-    "availableCommands": [{"name": "model", "description": "Pick one"}],
+    "availableCommands": [{"name": "fast", "description": "Pick one"}],
 }
 SAY_PID = "[[unasked printf p%sd-$PPID- i]]"
 
@@ -65,7 +65,7 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
 
     await eventually(lambda: not agents_of(daemon))
     assert len(list(daemon.home.glob(".scripted/*.closed"))) == 2
-    await mina.reply(first, "!/model [[pick model large]]")
+    await mina.reply(first, "!/fast [[pick model large]]")
     await first.wait_for("Picked large.")
     await eventually(lambda: not agents_of(daemon))
     await mina.reply(first, "[[recall]] [[settings]]")

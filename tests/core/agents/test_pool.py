@@ -15,7 +15,7 @@ class Tenant:
     def rest_rank(self):
         return self.rank
 
-    def ask_to_leave(self):
+    def wake(self):
         assert self.rank, "It was at work."
         self.asked = True
 
