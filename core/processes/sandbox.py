@@ -1,6 +1,7 @@
 """`sandbox`: this machine's own programs, under bubblewrap."""
 
 import asyncio
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ _LINKED = ("etc/resolv.conf", "etc/localtime", "run/current-system")
 _NAMESPACES = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"),
     "--die-with-parent",
+    # Root without capabilities cannot make the user namespace that Codex's own sandbox needs.
+    *(("--uid", "65534", "--gid", "65534") if os.geteuid() == 0 else ()),
 )
 _FRESH = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp")
 _OTHER_CHOICES = (

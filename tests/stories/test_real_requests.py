@@ -63,7 +63,7 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
 
     once = "mktemp once.XXXX && git add a.txt && git commit -qm Pebble"
     await mina.reply(
-        thread, f"[[write a.txt hi]] [[read a.txt]] [[run {once}]] [[run touch other.txt]]"
+        thread, f"[[write a.txt hi]] [[read README.md]] [[run {once}]] [[run touch other.txt]]"
     )
     card = await thread.wait_for("mktemp once.XXXX", ALLOW[agent])
     worktree = await daemon.worktree_of(thread)
@@ -71,6 +71,7 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
     await mina.click(card, ALLOW[agent])
     card = await thread.wait_for("touch other.txt", ALLOW[agent])
     assert len(list(worktree.glob("once.*"))) == 1 and (worktree / "a.txt").exists()
+    assert "# Shop" in heard[-1], "It read a file, which Codex does in a sandbox of its own."
     assert "Plan it" in heard[-1], "It was reloaded with its history."
 
     form = await mina.open_form(card, "Reject with a note")
