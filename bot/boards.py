@@ -17,6 +17,7 @@ from core.board.indexing import catch_up
 from core.board.marks import BOARD_CHANGED
 from core.board.page import LOOKED_AT, Lens, Page, lens_of, read_page
 from core.board.rows import BoardRow
+from core.board.taken_up import let_go_of_unreadable
 from core.board.visibility import fetch_audiences, learn_audiences
 from core.board.watching import Watcher
 from core.delivery.cards import Card
@@ -115,6 +116,10 @@ async def start(app: App) -> None:
         if await catch_up(app.store, app.mask.text):
             await app.store.run(Db.signal, BOARD_CHANGED)
 
+    async def follow_readers() -> None:
+        await let_go_of_unreadable(app.store, app.directory, time.time())
+        await _redraw_posted(app)
+
     async def watch() -> None:
         await app.started.wait()
         await watcher.run()
@@ -126,7 +131,7 @@ async def start(app: App) -> None:
     app.tasks.spawn(_after_changes(app, index))
     app.tasks.spawn(_after_changes(app, lambda: learn_audiences(app.store, app.directory), rest=5))
     # Nothing signals that someone has left a channel, so this one also goes by the clock.
-    app.tasks.spawn(_after_changes(app, lambda: _redraw_posted(app), rest=2, longest=30))
+    app.tasks.spawn(_after_changes(app, follow_readers, rest=2, longest=30))
 
 
 async def _after_changes(

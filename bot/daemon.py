@@ -105,7 +105,7 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
     if config.web.enabled:
         from adapters.web.console import Console
 
-        app.console = Console(config, app.store, app.draw, dispatcher, app.directory)
+        app.console = Console(config, app.store, app.draw, dispatcher, app.directory, app.mask)
         platforms[app.console.name] = app.console
     for platform in platforms.values():
         stack.push_async_callback(platform.close)

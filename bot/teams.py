@@ -7,7 +7,7 @@ from core.access.people import Person, Role, require_role
 from core.board.visibility import fetch_visible
 from core.conversations.errands import agent_name_of
 from core.conversations.records import Conversation
-from core.delivery.places import Place
+from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError
 from core.errors import Refusal
 from core.store import Db
@@ -54,6 +54,16 @@ def _others(db: Db, own_id: str, wanted: str) -> list[Conversation]:
     found = [Conversation.from_row(row) for row in rows]
     by_id = [each for each in found if each.id == wanted]
     return by_id or [each for each in found if wanted in ("", agent_name_of(each).casefold())]
+
+
+async def fetch_room_beside(app: App, place: Place, source: Conversation) -> Place:
+    """Where to open the thread of what is made from a conversation, when asked in that place.
+
+    Every member reads what begins in the console, so there it goes to where the source began.
+    """
+    beside = source.place if place.platform == CONSOLE else place
+    await check_room_beside(app, beside)
+    return beside
 
 
 async def check_room_beside(app: App, place: Place) -> None:

@@ -25,6 +25,7 @@ from core.config.platforms import WebConfig
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.events import Attachment, Quote, Receiver
+from core.delivery.masking import Masker
 from core.delivery.places import CONSOLE, Place
 from core.delivery.showings import CONVERSATION_CHANGED, MARKED, Draw
 from core.delivery.surface import Channel, Unreachable
@@ -38,13 +39,20 @@ class Console:
     """Set before it starts."""
 
     def __init__(
-        self, config: Config, store: Store, draw: Draw, receiver: Receiver, directory: Directory
+        self,
+        config: Config,
+        store: Store,
+        draw: Draw,
+        receiver: Receiver,
+        directory: Directory,
+        mask: Masker,
     ) -> None:
         self._config = config
         self._store = store
         self._draw = draw
         self._receiver = receiver
         self._directory = directory
+        self._mask = mask
         self._hub = Hub()
         self._port = config.web.port
         self._running = AsyncExitStack()
@@ -62,18 +70,19 @@ class Console:
 
     async def start(self) -> None:
         signer = await self._store.run(load_signer)
+        listener = _listen(self._config.web)
+        self._port = listener.getsockname()[1]
         app = web.Application(middlewares=[guard], client_max_size=2**22)
         app[SITE] = Site(
             *(self._config, self._store, self._draw, self._receiver, self._directory),
             *(signer, self._hub, lambda person, name: self.draw_view(person, name)),
+            *(self._mask, self.url),
         )
         for key, value in self.provided.items():
             app[key] = value
         app.on_response_prepare.append(add_headers)
         for module in pkgutil.iter_modules(pages.__path__, f"{pages.__name__}."):
             app.add_routes(getattr(importlib.import_module(module.name), "routes", ()))
-        listener = _listen(self._config.web)
-        self._port = listener.getsockname()[1]
         # No access log: it would hold the tokens of links.
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 from markupsafe import Markup
+from yarl import URL
 
 from adapters.web import markup
 from adapters.web.site import Site, site_of
@@ -51,6 +52,16 @@ class Painter:
         genuine = self.site.signer.verify(signature, "action", self.thread, text)
         return Action.decode(text) if genuine else None
 
+    def href(self, url: str) -> str:
+        """The console's own links stay on the address that was opened, such as a tunnel's.
+
+        A read-only visitor is not shown their passes: a newer one would outlast their own.
+        """
+        if not url.startswith(f"{self.site.url}/"):
+            return url
+        own = URL(url, encoded=True).relative()
+        return str(own.without_query_params("view") if self.read_only else own)
+
     def file_url(self, file: File, showing: Showing | None, index: int) -> str:
         """A private card is stored nowhere, so it carries its files within it."""
         if showing:
@@ -80,12 +91,13 @@ async def page(
     scripts: Sequence[str] = (),
     **values: Any,
 ) -> web.Response:
-    """Answer with a template, which also gets `root`, `visitor` and `painter`.
+    """Answer with a template, which also gets `root`, `visitor`, `painter` and `mask`.
 
     One that extends `base.html` loads `styles` and `scripts`, which name files in `static/`.
     """
     values |= {"styles": styles, "scripts": scripts, "root": site_of(request).root}
     values |= {"visitor": visitor_of(request), "painter": painter_for(request)}
+    values["mask"] = site_of(request).mask.text
     html = await asyncio.to_thread(fill, template, **values)
     return web.Response(
         body=html.encode(errors="replace"), content_type="text/html", charset="utf-8"

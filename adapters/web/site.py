@@ -13,6 +13,7 @@ from core.config import Config
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.events import Receiver
+from core.delivery.masking import Masker
 from core.delivery.showings import Draw
 from core.store import Store
 
@@ -30,6 +31,10 @@ class Site:
     signer: Signer
     hub: Hub
     draw_view: DrawView
+    mask: Masker
+    """For what a page shows that is no card."""
+    url: str
+    """The address that links to the console begin with."""
 
     @property
     def root(self) -> str:

@@ -7,7 +7,7 @@ from bot.app import App
 from bot.calls import Call
 from bot.feature import Command, Feature
 from bot.starting import open_place
-from bot.teams import check_room_beside
+from bot.teams import fetch_room_beside
 from core.conversations.creating import Blueprint, create_conversation, title_from
 from core.conversations.folders import prepare_folder
 from core.conversations.forking import copy_forked_files, fetch_files_to_copy, record_fork
@@ -23,7 +23,7 @@ async def fork(call: Call) -> None:
     """Branch this conversation into a new thread, with its history and a copy of its files."""
     app, person, services = call.app, call.person, call.app.engine.services
     app.catalog.get(call.conversation.agent)
-    await check_room_beside(app, call.place)
+    beside = await fetch_room_beside(app, call.place, call.conversation)
     if call.conversation.worktree != "released" and not call.conversation.furnished:
         raise Refusal("There are no files to fork yet.", fix="Try again once the agent is at work.")
     source = await prepare_folder(services, call.conversation.id)
@@ -44,7 +44,7 @@ async def fork(call: Call) -> None:
     )
     files = await fetch_files_to_copy(services, source)
     title = title_from(call.text or f"Fork of {source.title}")
-    place = await open_place(app, person, call.place, title)
+    place = await open_place(app, person, beside, title)
     link = app.directory.link_to(place)
 
     def create(db: Db) -> str:

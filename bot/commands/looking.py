@@ -154,9 +154,9 @@ def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Butt
 
 async def start(app: App) -> None:
     if app.console:
-        from adapters.web.pages.review import MASK, SERVICES
+        from adapters.web.pages.review import SERVICES
 
-        app.console.provided |= {SERVICES: app.engine.services, MASK: app.mask}
+        app.console.provided[SERVICES] = app.engine.services
 
 
 FEATURE = Feature(

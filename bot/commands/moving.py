@@ -8,6 +8,7 @@ from bot.calls import Call, say_in
 from bot.feature import Command, Feature, Scope
 from bot.starting import holds_one_conversation
 from core.access.people import Person, accounts_of
+from core.board.taken_up import note_taken_up
 from core.conversations.carrying import carry_to_terminal
 from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, update_conversation
@@ -54,6 +55,9 @@ def take_up(db: Db, conversation: Conversation, place: Place, person: Person) ->
     tell_conversation(db, conversation.id, note_card(told))
     bind_thread(db, place, conversation.id, time.time())
     show(db, CardKey("header", conversation.id), place, conversation_id=conversation.id)
+    if place != conversation.place:
+        note_taken_up(db, place, conversation.id, person)
+        say_in(db, place, note_card("Those who can read where this began see what is said here."))
     turn = last_turn(db, conversation.id)
     if turn and (said := said_in_turn(db, turn.id)):
         end = said if len(said) <= _LAST_WORDS else f"…{said[-_LAST_WORDS:]}"

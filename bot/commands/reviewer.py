@@ -11,6 +11,7 @@ from bot.cards.pull_requests import QUOTED_MATERIAL
 from bot.feature import Command, Feature
 from bot.options import parse_task
 from bot.starting import begin, holds_one_conversation
+from bot.teams import fetch_room_beside
 from core.conversations.findings import Finding, report_finding
 from core.conversations.git_access import git_access
 from core.conversations.memos import add_memo, quoted
@@ -44,10 +45,11 @@ async def review(call: Call) -> None:
             f"`!review` does not take `{others[0]}=`.",
             fix="It takes `agent=`, `model=`, `effort=`.",
         )
-    if await holds_one_conversation(app, call.place):
+    beside = await fetch_room_beside(app, call.place, subject)
+    if await holds_one_conversation(app, beside):
         raise Refusal(
             "A review needs a thread of its own, and there are none here.",
-            fix=f"Take this up in a channel or the console with `!continue {subject.id}`.",
+            fix=f"Take this up in a channel with `!continue {subject.id}`.",
         )
     options = {"agent": subject.agent, **task.options, "worktree": "on"}
     options |= {"repo": subject.repo, "project": subject.project or "."}
@@ -56,7 +58,7 @@ async def review(call: Call) -> None:
     plan = await draw_up(app, call.person, call.place, options)
     base, commit, patch = await _freeze(app, subject)
     title = shorten(f"Review: {subject.title}", 70)
-    place = await app.open_thread(call.place, Card(blocks=(Text(f"{call.person.name}: {title}"),)))
+    place = await app.open_thread(beside, Card(blocks=(Text(f"{call.person.name}: {title}"),)))
     link = Button("Follow the review", url=app.directory.link_to(place))
     extras = {"reviews": subject.id, "review_of": commit, "review_due": True}
     branch = f"review/{subject.id}-{secrets.token_hex(2)}"

@@ -41,7 +41,12 @@ def find(db: Db, text: str) -> dict[str, int | None]:
         for conversation_id, passage_id in db.execute(sql, (query,)):
             hits[conversation_id] = passage_id or hits.get(conversation_id)
     # This finds what has no words to go by: punctuation, emoji and scripts without spaces.
-    sql = "SELECT id FROM conversations WHERE instr(title, ?1) OR ?1 IN (id, branch, branch_now)"
+    # A title's passage has its secrets masked, so it has the last word.
+    sql = (
+        "SELECT id FROM conversations AS c WHERE ?1 IN (id, branch, branch_now)"
+        " OR instr(title, ?1) AND (NOT searchable OR EXISTS (SELECT 1 FROM passages"
+        "  WHERE conversation_id = c.id AND is_title = 1 AND instr(text, ?1)))"
+    )
     return {row[0]: None for row in db.execute(sql, (text,))} | hits
 
 

@@ -158,11 +158,17 @@ async def test_nobody_sees_what_they_cannot_read_and_a_long_board_pages(platform
     assert "Private" not in posted.text
 
     board = await boards.ask(mina)
+    carried = await mina.direct_message(f"!continue {await daemon.id_of(secret)}")
+    await carried.wait_for("touch x", "Allow once")
     platform.leave("mina", "secret")
     assert "Merger" not in (await boards.until(mina, "0 need an answer")).text
     assert "no conversation" in (await press(mina, board, "More", "Merger")).text
     await ada.click(posted, "Allow once", "Merger")
     await inside.wait_for("0 need an answer")
+    await carried.wait_for("no longer goes on here")
+    await ada.reply(secret, "[[say After she left.]]")
+    await secret.wait_for("Done", count=2)
+    assert "After she left" not in await carried.text()
     await mina.mention("!board off")
     await channel.wait_for("This board was ended")
 

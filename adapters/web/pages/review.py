@@ -24,7 +24,6 @@ from core.worktrees.diffs import Diff, FileDiff, read_diff
 
 routes = web.RouteTableDef()
 SERVICES = web.AppKey("services", Services)
-MASK = web.AppKey("mask", Masker)
 MOST_FILES = 3000
 _LINES_AT_ONCE = 10_000
 """Files past this are fetched when someone asks for them."""
@@ -69,7 +68,7 @@ async def review(request: web.Request) -> web.Response:
         diff=diff,
         shown=shown,
         tree=_tree(shown),
-        title=request.app[MASK].text(conversation_of(request).title),
+        title=site_of(request).mask.text(conversation_of(request).title),
     )
 
 
@@ -83,7 +82,7 @@ def _lay_out(request: web.Request, between: Comparison, diff: Diff) -> list[Show
             one.lines = Markup()
         elif file.hunks and (size := file.hunks.count("\n") + len(file.hunks) // 1000) <= room:
             room -= size
-            mask = request.app[MASK]
+            mask = site_of(request).mask
             one.lines, one.is_plain = render_hunks(file.path, file.hunks, mask, deadline)
         shown.append(one)
     return shown
@@ -120,7 +119,7 @@ def _rendering(file: FileDiff) -> str | None:
 @routes.get("/c/{conversation}/review/file")
 async def one_file(request: web.Request) -> web.Response:
     """`as` is `changes`, `whole` or `rendered`."""
-    conversation, mask = conversation_of(request), request.app[MASK]
+    conversation, mask = conversation_of(request), site_of(request).mask
     signature, _, what = request.query.get("of", "").partition(".")
     if not site_of(request).signer.verify(signature, "review", conversation.id, what):
         raise web.HTTPNotFound(text="That file is not part of this review.")

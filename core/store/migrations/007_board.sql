@@ -80,3 +80,10 @@ CREATE INDEX replies_to_index ON replies (id) WHERE NOT searchable AND NOT open;
 CREATE TRIGGER conversation_renamed AFTER UPDATE OF title ON conversations BEGIN
     UPDATE conversations SET searchable = 0 WHERE id = new.id;
 END;
+
+-- A thread that shows a conversation from elsewhere, on the right of the person who took it up.
+CREATE TABLE taken_up (
+    place TEXT PRIMARY KEY,
+    conversation_id TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    person TEXT NOT NULL
+);

@@ -12,6 +12,7 @@ from core.delivery.cards import Button, Card, File, act
 from core.delivery.places import Place
 from core.errors import Refusal
 from tests.support.web.driver import ACCOUNTS
+from tests.support.web.rig import SECRET
 
 IN_SLACK = Place("slack", "C1", "1.0")
 
@@ -104,15 +105,17 @@ async def test_behind_a_proxy(rig, stranger):
 
 async def test_a_conversation_is_for_those_who_can_read_its_channel(rig, mina, monkeypatch):
     monkeypatch.setattr(live, "CHECK_SECONDS", 0.05)
-    secret = await rig.begin(IN_SLACK, "Secret plans")
+    secret = await rig.begin(IN_SLACK, f"Secret plans for {SECRET}")
     assert "Secret" not in await (await mina.get("/parts/recent")).text()
     for path in (f"/c/{secret}", f"/t/{secret}", f"/t/{secret}/events", "/c/unknown"):
         assert (await mina.get(path)).status == 404
     assert (await mina.send(secret, "hello")).status == 404
 
     rig.chat.readers.add("UMINA")
-    assert "Secret plans" in await (await mina.get("/parts/recent")).text()
-    assert "Secret plans" in await (await mina.get(f"/c/{secret}")).text()
+    rig.cards.clear()
+    for path in ("/", "/parts/recent", f"/c/{secret}"):
+        html = await (await mina.get(path)).text()
+        assert "Secret plans" in html and SECRET not in html
     async for name, _ in mina.events(f"/t/{secret}/events"):  # It ends when she leaves.
         if name == "ready":
             rig.chat.readers.clear()
@@ -120,7 +123,8 @@ async def test_a_conversation_is_for_those_who_can_read_its_channel(rig, mina, m
 
 async def test_a_read_only_link_opens_one_conversation(rig, stranger):
     shared, other = [await rig.begin(Place("slack", "C1", name), name) for name in ("One", "Two")]
-    card = Card("Run it?", (File("a.txt", b"abc"),), (Button("Allow", act("allow")),))
+    newer = Button("Review", url=await rig.console.read_only_link(shared, "/review?span=turn"))
+    card = Card("Run it?", (File("a.txt", b"abc"),), (Button("Allow", act("allow")), newer))
     showing = await rig.show(shared, "request:1", card)
     link = await rig.console.read_only_link(shared)
     expired = (await rig.store.run(tokens.load_signer)).make_pass(shared, 0)
@@ -129,6 +133,7 @@ async def test_a_read_only_link_opens_one_conversation(rig, stranger):
 
     html = await (await stranger.get(link)).text()
     assert "Run it?" in html and "Read-only" in html
+    assert f'href="/c/{shared}/review?span=turn"' in html and "view=" not in html
     assert "data-action" not in html and "<textarea" not in html and "Two" not in html
     assert await (await stranger.get(f"/t/{shared}/files/{showing.id}/0")).read() == b"abc"
     assert (await stranger.get("/static/console.js")).status == 200
@@ -146,7 +151,7 @@ async def test_only_a_port_that_nobody_chose_is_given_up(rig):
     taken = rig.config.web.port
 
     def console(web):
-        return Console(Config(web=web), rig.store, rig.draw, rig, None)
+        return Console(Config(web=web), rig.store, rig.draw, rig, None, None)
 
     with pytest.raises(Refusal, match=r"web\.port"):
         await console(WebConfig(port=taken)).start()

@@ -121,7 +121,7 @@ async def test_search_follows_renames_and_deletions_and_knows_no_secret():
     store, mask = Store(":memory:"), Masker(["hunter2hunter2"]).text
     said = ["The key is hunter2hunter2.", "filler " * 3000, "Café first-run C++ notes"]
     first = await store.run(seed, "Cart totals 購物車 ???", said=said)
-    second = await store.run(seed, "Other", said=["A run that came first"])
+    second = await store.run(seed, "Other hunter2hunter2", said=["A run that came first"])
     await catch_up(store, mask)
 
     async def found(typed):

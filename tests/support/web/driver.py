@@ -6,6 +6,7 @@ import socket
 import time
 from base64 import b64decode
 from contextlib import closing, suppress
+from urllib.parse import urljoin
 
 import aiohttp
 
@@ -37,7 +38,7 @@ async def read_card(client, html, thread):
         elif element.has("button") and {"data-action", "href"} & set(element.attrs):
             seen.buttons.append(element.text)
         if "href" in element.attrs and "download" not in element.attrs:
-            seen.links[element.text] = element.attrs["href"]
+            seen.links[element.text] = urljoin(client.url, element.attrs["href"])
     notified = card.attrs.get("data-notify", "").split()
     seen.pinged = {name for name, account in ACCOUNTS.items() if account.key in notified}
     return seen

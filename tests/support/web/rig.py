@@ -8,10 +8,13 @@ from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
+from core.delivery.masking import Masker
 from core.delivery.places import console_thread
 from core.delivery.showings import CardKey, show
 from core.store import Store
 from tests.support.web.driver import ACCOUNTS, Driver
+
+SECRET = "hunter2hunter2"
 
 
 class Chat:
@@ -46,7 +49,9 @@ class Rig:
             limits={"attachment_mb": 2},
         )
         directory = Directory(self.config, self.store)
-        self.console = Console(self.config, self.store, self.draw, self, directory)
+        self.console = Console(
+            self.config, self.store, self.draw, self, directory, Masker([SECRET])
+        )
         directory.platforms |= {"web": self.console, "slack": self.chat}
         await self.console.start()
         self.console_url = f"http://127.0.0.1:{self.config.web.port}"
