@@ -12,7 +12,7 @@ from core.delivery.events import Click, Message
 from core.delivery.forms import Values
 from core.delivery.intake import Incoming
 from core.delivery.notices import add_notice, note_card
-from core.delivery.places import Place
+from core.delivery.places import CONSOLE, Place
 from core.delivery.showings import CardKey, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
@@ -93,6 +93,13 @@ class Press:
     def text(self, field: str) -> str:
         value = self.values.get(field, "")
         return value.strip() if isinstance(value, str) else ""
+
+    async def fetch_home_place(self) -> Place:
+        """Where work from a home page starts: in the console, or from chat in a direct message."""
+        author = self.click.author
+        if self.click.in_console:
+            return Place(CONSOLE, "console")
+        return await self.app.directory.platforms[author.platform].fetch_direct_place(author.id)
 
     async def conversation(self, conversation_id: str) -> Conversation:
         """The conversation, if this person clicked in one of its chat threads or may see it."""

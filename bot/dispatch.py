@@ -107,7 +107,7 @@ class Dispatcher:
 
     async def click(self, click: Click) -> Reply:
         pressing = self._app.tasks.spawn(self._press(click))
-        await asyncio.wait([pressing], timeout=_CLICK_SECONDS)
+        await asyncio.wait([pressing], timeout=None if click.in_console else _CLICK_SECONDS)
         if pressing.done():
             return pressing.result()
         self._app.tasks.spawn(self._answer_late(click, pressing))

@@ -91,13 +91,13 @@ async def page(
     scripts: Sequence[str] = (),
     **values: Any,
 ) -> web.Response:
-    """Answer with a template, which also gets `root`, `visitor`, `painter` and `mask`.
+    """Answer with a template, which also gets `root`, `path`, `visitor`, `painter` and `mask`.
 
     One that extends `base.html` loads `styles` and `scripts`, which name files in `static/`.
     """
     values |= {"styles": styles, "scripts": scripts, "root": site_of(request).root}
     values |= {"visitor": visitor_of(request), "painter": painter_for(request)}
-    values["mask"] = site_of(request).mask.text
+    values |= {"mask": site_of(request).mask.text, "path": request.path}
     html = await asyncio.to_thread(fill, template, **values)
     return web.Response(
         body=html.encode(errors="replace"), content_type="text/html", charset="utf-8"

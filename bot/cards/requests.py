@@ -76,7 +76,9 @@ def request_row(db: Db, request: Request, now: float, url: str = "") -> Row:
 def _line(block: Block) -> str | None:
     if isinstance(block, Code):
         return None if re.search("[`\n]", block.text) else f"`{block.text}`"
-    return block.text if isinstance(block, Text | Note | Markdown) else None
+    if isinstance(block, Markdown):  # A row cannot render headings or paragraphs.
+        return None if re.search(r"^#|\n\s*\n", block.text.strip(), re.MULTILINE) else block.text
+    return block.text if isinstance(block, Text | Note) else None
 
 
 def verdict(request: Request) -> str:

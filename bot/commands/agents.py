@@ -27,7 +27,7 @@ from core.conversations.turns import TURN_ENDED, Turn
 from core.delivery.cards import Block, Button, Card, Row, Text, act
 from core.delivery.events import Replace, Reply
 from core.delivery.notices import note_card
-from core.delivery.places import CONSOLE, Place
+from core.delivery.places import Place
 from core.delivery.plain import card_text
 from core.delivery.showings import CONVERSATION_CHANGED, show
 from core.delivery.threads import conversation_at
@@ -145,7 +145,10 @@ async def _offer_an_agent(app: App, person: Person) -> list[Block]:
                 blocks.append(Row(profile.label, fault, install, url=profile.site))
         blocks.append(Row("Another agent", "", (order("Browse the registry", "all"),)))
     about = "A scripted agent, with no model and no account: a plan, a question and an approval."
-    return [*blocks, Row("Demo (scripted)", about, (Button("Try the demo", act("try_demo")),))]
+    return [
+        *blocks,
+        Row("Demo (scripted)", about, (Button("Try the demo", act("try_demo"), "primary"),)),
+    ]
 
 
 async def press_demo(press: Press) -> Reply:
@@ -155,13 +158,11 @@ async def press_demo(press: Press) -> Reply:
     app = press.app
     repo = DEMO if DEMO in app.config.repos else next(iter(app.config.repos))
     task = Task("Show me how this works", {"agent": DEMO, "repo": repo, "project": "."})
-    platform = app.directory.platforms.get(press.person.account.platform)
-    place = Place(CONSOLE, "console")
-    if platform and not app.console:
-        place = await platform.fetch_direct_place(press.person.account.id)
+    place = await press.fetch_home_place()
     conversation_id = await start_conversation(app, press.person, place, task)
     link = app.directory.link_to((await app.store.run(get_conversation, conversation_id)).place)
-    return Card(blocks=(Text("The demo has started."),), buttons=(Button("Open it", url=link),))
+    words, buttons = Text("The demo has started."), (Button("Open it", url=link),)
+    return Card(blocks=(words,), buttons=buttons, signpost=True)
 
 
 def _sign_in_link(db: Db, config: Config, turn: Turn) -> list[Button]:

@@ -14,12 +14,18 @@ from core.board.controls import then_board
 from core.board.marks import mark_read, mark_unread
 from core.board.rows import TAGS, find_row, may_manage, set_on_row
 from core.conversations.records import Conversation, no_such_conversation
-from core.delivery.cards import Action, Card
+from core.delivery.cards import Action, Button, Card, Note
 from core.delivery.events import Replace, Reply
 from core.delivery.forms import Form, FormErrors, FormField
 from core.errors import Refusal
 
 _TITLE_CHARS = 100
+_TOLD_IN_THREAD = {
+    "restart_agent": "The agent was restarted.",
+    "end_agent": "The agent was ended.",
+    "diagnostics": "The diagnostics are in its thread.",
+}
+"""What these do shows nowhere on the board."""
 
 
 async def _managed(press: Press, verb: str) -> Conversation:
@@ -51,11 +57,20 @@ async def press_do(press: Press) -> Reply:
     reply = await handler.run(replace(press, click=click))
     if isinstance(reply, Card) and name == "show_request":
         return replace(reply, buttons=then_board(reply.buttons), menu=then_board(reply.menu))
+    if name in _TOLD_IN_THREAD and (reply is None or name == "diagnostics"):
+        return await _point_to_thread(press, args[0], _TOLD_IN_THREAD[name])
     if reply is None or (isinstance(reply, Card) and name == "answer"):
         return await back_to_board(press)
     if isinstance(reply, Card) and name == "pin" and press.click.place:
         return Replace(replace(reply, buttons=(BACK,)))
     return reply
+
+
+async def _point_to_thread(press: Press, conversation_id: str, words: str) -> Card:
+    conversation = await press.conversation(conversation_id)
+    thread = conversation.console if press.click.in_console else conversation.place
+    link = Button("Open the thread", url=press.app.directory.link_to(thread))
+    return Card(conversation.title, (Note(words),), (link,))
 
 
 async def press_mark(press: Press) -> Reply:

@@ -22,7 +22,7 @@ from core.delivery.events import Message, Reply
 from core.delivery.forms import FormErrors, rewording_form
 from core.delivery.intake import Incoming
 from core.delivery.notices import note_card
-from core.delivery.places import CONSOLE, Place
+from core.delivery.places import Place
 from core.delivery.threads import conversation_at, unbind_thread
 from core.errors import Refusal
 from core.store import Db
@@ -160,7 +160,7 @@ async def _call_for(press: Press, held: Held | None) -> Call:
         shown = replace(held.message, id="") if edited and _starts_thread(held) else held.message
         incoming: Incoming = HeldIncoming(app.store, replace(held, message=shown))
     else:
-        place = press.click.place or await _fetch_home_place(press)
+        place = press.click.place or await press.fetch_home_place()
         incoming = Incoming(app.store, Message("", place, author, "", time.time(), addressed=True))
     here = await app.store.run(_conversation_in, incoming.message.place)
     return Call(app, press.person, incoming, here, incoming.message.text)
@@ -168,14 +168,6 @@ async def _call_for(press: Press, held: Held | None) -> Call:
 
 def _starts_thread(held: Held) -> bool:
     return held.message.place.thread in ("", held.message.id)
-
-
-async def _fetch_home_place(press: Press) -> Place:
-    """A home page is no place, so work that starts there goes to a direct message."""
-    author = press.click.author
-    if author.platform in press.app.outboxes:
-        return await press.app.directory.platforms[author.platform].fetch_direct_place(author.id)
-    return Place(CONSOLE, "console")
 
 
 def _conversation_in(db: Db, place: Place) -> Conversation | None:
@@ -186,7 +178,8 @@ def _link_if_elsewhere(app: App, asked_in: Place | None, place: Place | None) ->
     if place is None or place == asked_in:
         return None
     link = Button("Open it", url=app.directory.link_to(place))
-    return Card(blocks=(Text("The new conversation has a thread of its own."),), buttons=(link,))
+    words = Text("The new conversation has a thread of its own.")
+    return Card(blocks=(words,), buttons=(link,), signpost=True)
 
 
 FEATURE = Feature(

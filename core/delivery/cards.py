@@ -145,3 +145,5 @@ class Card:
     """Keys of accounts and groups. An adapter mentions those of its own platform."""
     live: bool = False
     """Still growing. What is too long for messages becomes a file only once this is off."""
+    signpost: bool = False
+    """It answers a click with nothing but its one link, so a surface that can may go there."""

@@ -75,6 +75,8 @@ class Click:
     place: Place | None = None
     """None on a home page."""
     values: Values | None = None
+    in_console: bool = False
+    """People sign in there with accounts of chat, so the author does not tell."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,15 @@ async def test_the_list_holds_still_and_the_keyboard_is_enough(platform, daemon)
         await page.get_by_role("button", name="Show all").click()
         await expect(titles).to_have_text(["Deploy", "Tax", "Paging"])
 
+        for label, answer in (
+            ("Restart the agent", "was restarted"),
+            ("Diagnostics", "its thread"),
+        ):
+            await page.get_by_role("button", name="More for Deploy").click()
+            await page.get_by_role("button", name=label).click()
+            await expect(page.locator("#toasts")).to_contain_text(answer)
+            await page.locator("#toasts").get_by_role("button", name="Dismiss").click()
+
         await page.get_by_role("button", name="More for Tax").click()
         await page.get_by_role("button", name="Delete…").click()
         await page.locator("#toasts").get_by_role("button", name="Delete").click()
@@ -67,5 +76,6 @@ async def test_the_list_holds_still_and_the_keyboard_is_enough(platform, daemon)
 
         async with page.expect_response("**/seen"):
             await page.get_by_role("link", name="Deploy").click()
+        await expect(page.get_by_role("link", name="diagnostics-")).to_be_visible()
         await page.get_by_role("link", name="Board").click()
         await expect(page.locator(".item:has(.fresh) .row-title")).to_have_text(["Paging"])

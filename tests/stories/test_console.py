@@ -26,8 +26,29 @@ async def test_a_member_gets_a_sign_in_link_of_their_own(platform, daemon):
     try:
         await browser.sign_in(link)
         assert f'data-me="{mina.key}"' in await (await browser.get("/")).text()
+        if platform.name == "slack":
+            await start_work_from_the_console(platform, daemon, browser)
     finally:
         await browser.close()
+
+
+async def start_work_from_the_console(platform, daemon, browser):
+    """A fork stays as private as its source, and what is new there stays in the console."""
+
+    def places():
+        rows = daemon.query("SELECT place FROM listed_conversations ORDER BY created_at")
+        return [row[0].rpartition(":")[0] for row in rows]
+
+    secret = platform.channel("secret", ["mina"])
+    thread = await platform.person("mina").mention("Merger\n[[say Noted.]]", "secret")
+    await thread.wait_for("Done")
+    await browser.send(await daemon.id_of(thread), "!fork")
+    await thread.wait_for("forked this")
+    new_here = re.search(r'data-action="([^"]+)">New here', await (await browser.get("/")).text())
+    values = {"task": "Some day", "when": "draft"}
+    pressed = await browser.post("/clicks", json={"action": new_here[1], "values": values})
+    assert (await pressed.json())["go"].startswith("/t/")
+    assert places() == [secret, secret, "web:console"]
 
 
 @pytest.fixture

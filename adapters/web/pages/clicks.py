@@ -40,7 +40,8 @@ async def click(request: web.Request) -> web.Response:
         for name, value in pressed.values.items()
         if (value.strip() if isinstance(value, str) else value)
     }
-    clicked = Click(signed_in(request).account, action, visitor_of(request).place, values)
+    author, place = signed_in(request).account, visitor_of(request).place
+    clicked = Click(author, action, place, values, in_console=True)
     reply = await site_of(request).receiver.click(clicked)
     return web.json_response(await asyncio.to_thread(_answer, painter, reply))
 
@@ -50,7 +51,9 @@ def _answer(painter: Painter, reply: Reply) -> dict[str, object]:
         case None:
             return {}
         case Card():
-            return {"card": painter.card(reply, "private")}
+            url = reply.buttons[0].url if reply.signpost else ""
+            go = {"go": painter.href(url)} if url.startswith(f"{painter.site.url}/") else {}
+            return {"card": painter.card(reply, "private"), **go}
         case Replace():
             return {"card": painter.card(reply.card, "private"), "replace": True}
         case Form():

@@ -26,6 +26,7 @@ export function showError(text) {
 }
 
 function showAnswer(answer, clicked) {
+  if (answer.go) return location.assign(answer.go);
   if (answer.form) return openForm(answer.form, clicked);
   document.dispatchEvent(new CustomEvent("answered", { detail: answer.card ? null : clicked }));
   if (!answer.card) return;

@@ -1,5 +1,7 @@
 // Changing the page without disturbing selection, focus or an open menu.
 
+const SETTLE_MS = 700;
+
 export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
@@ -36,6 +38,13 @@ export function morphChildren(parent, fresh) {
   const news = [...fresh.childNodes];
   news.forEach((node, n) => (olds[n] ? morph(olds[n], node) : parent.append(node)));
   for (const node of olds.slice(news.length)) node.remove();
+}
+
+/** Ignore the pointer for a moment: a click meant for what stood there must not answer a request. */
+export function settle(part) {
+  part.classList.add("settling");
+  clearTimeout(part.settled);
+  part.settled = setTimeout(() => part.classList.remove("settling"), SETTLE_MS);
 }
 
 /** Show an error in a `.problem` line, or hide the line. */

@@ -1,14 +1,13 @@
 // The stream of changes. Each connection starts by catching up, so none needs to last.
 
 import { here, post, root } from "./api.js";
-import { element, morphChildren, parse, setProblem } from "./dom.js";
+import { element, morphChildren, parse, setProblem, settle } from "./dom.js";
 import { addPrivate, cards, keepOnly, putCard } from "./thread.js";
 
 const banner = document.getElementById("banner");
 const recent = document.querySelector(".recent");
 const RECENT = "threadhand-recent";
 const AGES = [[86400, "d"], [3600, "h"], [60, "m"]];
-const SETTLE_MS = 700;
 const busy = new WeakSet();
 const stale = new WeakSet();
 let source;
@@ -30,10 +29,7 @@ function fill(part, html) {
   const controls = [...part.querySelectorAll("[data-action]")];
   morphChildren(part, fresh);
   // When a request goes, the next one's buttons move under a pointer that may be about to click.
-  if (controls.some((control) => !control.isConnected)) {
-    part.classList.add("settling");
-    setTimeout(() => part.classList.remove("settling"), SETTLE_MS);
-  }
+  if (controls.some((control) => !control.isConnected)) settle(part);
 }
 
 /** A part is left alone while it has an open menu. */

@@ -141,7 +141,8 @@ async def test_clicks_forms_and_private_answers(rig):
     rig.replies += [form, FormErrors(form, {"count": "A number."}), done, Replace(Card("Undone"))]
 
     opened = await mina.open_form(seen, "Edit", row="Milk")
-    assert rig.clicks == [Click(ACCOUNTS["mina"], act("edit", "Milk"), console_thread("one"))]
+    pressed = (ACCOUNTS["mina"], act("edit", "Milk"), console_thread("one"))
+    assert rig.clicks == [Click(*pressed, in_console=True)]
     assert await mina.submit(opened, {"Count": "x"}) == "A number."
     assert await mina.submit(opened, {"Count": "2", "Note": " ", "Also": ["Small"]}) == ""
     assert rig.clicks[-1].values == {"count": "2", "size": "l", "also": ["s"]}
