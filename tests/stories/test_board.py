@@ -159,13 +159,13 @@ async def test_nobody_sees_what_they_cannot_read_and_a_long_board_pages(platform
 
     board = await boards.ask(mina)
     carried = await mina.direct_message(f"!continue {await daemon.id_of(secret)}")
-    await carried.wait_for("touch x", "Allow once")
+    await carried.wait_for("see what is said here")
     platform.leave("mina", "secret")
     assert "Merger" not in (await boards.until(mina, "0 need an answer")).text
-    assert "no conversation" in (await press(mina, board, "More", "Merger")).text
     await ada.click(posted, "Allow once", "Merger")
     await inside.wait_for("0 need an answer")
     await carried.wait_for("no longer goes on here")
+    assert "no conversation" in (await press(mina, board, "More", "Merger")).text
     await ada.reply(secret, "[[say After she left.]]")
     await secret.wait_for("Done", count=2)
     assert "After she left" not in await carried.text()
