@@ -8,6 +8,7 @@ from dataclasses import replace
 from bot.app import App
 from bot.checkouts import choose_checkout, fetch_host, share_checkout
 from bot.defaults import Defaults, get_defaults
+from bot.first_run import add_demo_repo
 from bot.options import Unclear, listed, pick
 from core.access.people import Person
 from core.agents.catalog import DEMO
@@ -40,6 +41,8 @@ async def draw_up(
         project = choose_project(config, host.repo, options.get("project"), host.project or ".")
         plan = share_checkout(host, agent)
     else:
+        if agent == DEMO and "repo" not in options:
+            await add_demo_repo(config)
         repo = choose_repo(config, place, options, usual, agent)
         typed = options.get("project") or usual.of_channel("project", repo)
         project = choose_project(config, repo, typed, usual.last("project", repo))

@@ -156,8 +156,7 @@ async def press_demo(press: Press) -> Reply:
     from bot.starting import start_conversation
 
     app = press.app
-    repo = DEMO if DEMO in app.config.repos else next(iter(app.config.repos))
-    task = Task("Show me how this works", {"agent": DEMO, "repo": repo, "project": "."})
+    task = Task("Show me how this works", {"agent": DEMO, "project": "."})
     place = await press.fetch_home_place()
     conversation_id = await start_conversation(app, press.person, place, task)
     link = app.directory.link_to((await app.store.run(get_conversation, conversation_id)).place)

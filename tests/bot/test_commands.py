@@ -38,7 +38,15 @@ def test_prose_stays_prose(text):
     assert parse_command(text) is None
 
 
-@pytest.mark.parametrize(("text", "meant"), [("!stpo", "!stop"), ("!ster go left now", "!steer")])
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("!stpo", "!stop"),
+        ("!ster go left now", "!steer"),
+        ("!cancel", "!stop"),
+        ("!undo the last change", "Press Undo"),
+    ],
+)
 def test_a_mistyped_command_gets_a_suggestion(text, meant):
     with pytest.raises(Refusal, match=meant):
         parse_command(text)

@@ -234,5 +234,7 @@ async def test_the_demo_plans_asks_edits_and_runs_across_a_restart(platform, dae
     await mina.click(card, "As a to-do")
     await mina.click(await thread.wait_for("wc -l NOTES.md", "Allow once"), "Allow once")
     await thread.wait_for("1 file changed")
-    assert (await daemon.worktree_of(thread) / "NOTES.md").read_text() == "- [ ] Buy milk\n"
+    assert (
+        await daemon.worktree_of(thread) / "NOTES.md"
+    ).read_text() == "# Notes\n\n- [ ] Buy milk\n"
     assert len(daemon.query("SELECT id FROM requests")) == 3
