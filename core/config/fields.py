@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
 config_folder: ContextVar[Path] = ContextVar("config_folder", default=Path())
 """Where relative paths start: the folder of the file being read."""
@@ -61,6 +61,9 @@ def _under_home(text: str) -> str:
     return str(path)
 
 
+Token = Annotated[
+    SecretStr, AfterValidator(lambda token: SecretStr(token.get_secret_value().strip()))
+]
 UnderHome = Annotated[str, AfterValidator(_under_home)]
 AnyPath = Annotated[Path, AfterValidator(_absolute)]
 Folder = Annotated[AnyPath, AfterValidator(_existing)]

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 import typing
 from pathlib import Path
@@ -20,6 +21,17 @@ from pydantic_settings import (
 from core.config.fields import config_folder
 from core.config.settings import Config
 from core.errors import Refusal
+
+_SLIPS = {
+    "[“”‘’]": 'Replace its curly quotes with straight ones (").',
+    r"[^\S \t]|[\u200b\ufeff]": "Retype that line: it holds a no-break space or the like.",
+    r"^\s*```": "Remove the ``` lines that were copied with it.",
+    r"^\s*[\w.-]+\s*:": 'Write `key = "value"`, with = in place of the colon.',
+    r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o)\s*(#|$)": "Write true or false, in lower case.",
+    r"^[^=]+=[\s\[]*[A-Za-z~/][^\"']*$": 'Put text in quotes, as in `key = "value"`.',
+    "": "Correct that line.",
+}
+"""Fixes for the line that TOML stops at. The line is not shown, because it may hold a token."""
 
 
 def default_config_path() -> Path:
@@ -74,8 +86,9 @@ def _read_toml(file: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise Refusal(f"The config {file} is not UTF-8 text.", fix="Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        curly = any(quote in text for quote in "“”‘’")
-        fix = 'Replace its curly quotes with straight ones (").' if curly else "Correct that line."
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        fix = next(fix for slip, fix in _SLIPS.items() if re.search(slip, line))
         raise Refusal(f"The config {file} is not valid TOML: {error}.", fix=fix) from None
 
 
@@ -101,7 +114,15 @@ def _describe(fault: ErrorDetails) -> str:
         known = _keys_at(location[:-1])
         close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
         fix = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(known)}."
+        if location[-1] in Config.model_fields:
+            fix = "Move it to the top of the file, above the first [section]."
         return f"{key}: unknown key. {fix}"
+    if fault["type"] in ("model_type", "dict_type"):
+        return f"{key}: not a table. Write a line [{key}], with its keys on the lines below."
+    if fault["type"] == "list_type":
+        return f'{key}: not a list. Write it in brackets, like ["one", "two"].'
+    if fault["type"] == "string_type":
+        return f"{key}: not text. Write it as one value, in quotes."
     if fault["type"] == "missing":
         return f"{key}: missing. Add it."
     return f"{key}: {fault['msg'].removeprefix('Value error, ')}."

@@ -2,15 +2,15 @@
 
 from typing import Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, model_validator
 
-from core.config.fields import AccountKey, ChannelKey, Section, TimeZone, Url, Who
+from core.config.fields import AccountKey, ChannelKey, Section, TimeZone, Token, Url, Who
 
 
 class SlackConfig(Section):
-    bot_token: SecretStr | None = None
+    bot_token: Token | None = None
     """The bot token (`xoxb-`). Slack is on when both tokens are set."""
-    app_token: SecretStr | None = None
+    app_token: Token | None = None
     """The app-level token (`xapp-`), with the scope `connections:write`."""
     api_url: Url = "https://slack.com/api/"
     """For GovSlack, proxies and tests."""
@@ -24,7 +24,7 @@ class SlackConfig(Section):
 
 
 class DiscordConfig(Section):
-    token: SecretStr | None = None
+    token: Token | None = None
     """The bot token. Discord is on when it is set."""
     api_url: Url = "https://discord.com/api/v10"
     """For proxies and tests."""
@@ -41,7 +41,7 @@ class WebConfig(Section):
     """0 takes any free port. Left out, a free one is taken when 8377 is in use."""
     public_url: Url | None = None
     """The address people open, when a proxy stands in front."""
-    metrics_token: SecretStr | None = None
+    metrics_token: Token | None = None
     """Turns `/metrics` on. A scraper sends it as a bearer token, and it opens nothing else."""
 
     @model_validator(mode="after")

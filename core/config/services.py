@@ -1,12 +1,12 @@
 """Services that issues are read from and pull requests are sent to."""
 
-from pydantic import PositiveFloat, SecretStr
+from pydantic import PositiveFloat
 
-from core.config.fields import Section, Url
+from core.config.fields import Section, Token, Url
 
 
 class GitHubConfig(Section):
-    token: SecretStr | None = None
+    token: Token | None = None
     """For issue links and pull requests."""
     api_url: Url = "https://api.github.com"
     """For GitHub Enterprise Server, `https://HOST/api/v3`."""
@@ -17,14 +17,14 @@ class GitHubConfig(Section):
 
 
 class LinearConfig(Section):
-    token: SecretStr | None = None
+    token: Token | None = None
     """An API key, for issue links."""
     api_url: Url = "https://api.linear.app/graphql"
     """For proxies and tests."""
 
 
 class SentryConfig(Section):
-    token: SecretStr | None = None
+    token: Token | None = None
     """An auth token with `event:read`, for issue links."""
     api_url: Url = "https://sentry.io/api/0"
     """For a self-hosted Sentry."""

@@ -42,6 +42,14 @@ def test_every_fault_is_reported_at_once_with_its_key(load):
     ("text", "cause"),
     [
         ("default_agent = “claude”", "curly quotes"),
+        ('default_agent =\u00a0"claude"', "no-break space"),
+        ('```toml\ndefault_agent = "claude"\n```', "Remove the ```"),
+        ("# Mina’s\n[slack]\nbot_token = xoxb-secret\n", "in quotes"),
+        ("default_agent: claude", "colon"),
+        ('[web]\nisolation = "host"', "top of the file"),
+        ('[repos]\nshop = "~/code/shop"', "Write a line [repos.shop]"),
+        ('[access]\nadmins = "slack:U1"', "in brackets"),
+        ("[web]\r\nenabled = True\r\n", "lower case"),
         ('default_agent = "claude"'.encode("utf-16"), "not UTF-8"),
         ('[slack]\nbot_token = "xoxb-secret"', "Add slack.app_token"),
         ('[access]\nadmins = ["mina"]', "not in [people]"),
@@ -56,7 +64,7 @@ def test_a_fault_names_its_cause_and_no_secret(load, text, cause):
 
 
 def test_keys_come_from_the_environment_and_a_secrets_folder(load, tmp_path, monkeypatch):
-    monkeypatch.setenv("THREADHAND_SLACK__BOT_TOKEN", "xoxb-from-env")
+    monkeypatch.setenv("THREADHAND_SLACK__BOT_TOKEN", "xoxb-from-env\r")
     (tmp_path / "secrets").mkdir()
     (tmp_path / "secrets/threadhand_slack__app_token").write_text("xapp-from-file\n")
     config = load('[slack]\nbot_token = "xoxb-from-config"')
