@@ -56,8 +56,9 @@ def _draft_beside(target: Path) -> Iterator[Path]:
             draft.touch(mode=0o600)
             yield draft
     except (OSError, sqlite3.Error) as error:
+        why = getattr(error, "strerror", None) or error
         raise Refusal(
-            f"{target} was not written: {error}.", fix="Check the paths and the free space."
+            f"{target} was not written: {why}.", fix="Check the paths and the free space."
         ) from None
 
 

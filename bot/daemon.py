@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import gc
+import shutil
 import signal
 import sys
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from bot.first_run import add_default_repos
 from bot.surfaces import make_surfaces
 from bot.table import features
 from core.access.people import OPERATOR
-from core.agents.catalog import Catalog
+from core.agents.catalog import DEMO, Catalog
 from core.agents.pool import Pool
 from core.config import Config
 from core.conversations.engine import Engine
@@ -46,6 +47,8 @@ async def run_daemon(config: Config) -> None:
             "No platform is on, so nobody could reach the bot.",
             fix="Set the tokens of Slack or Discord, or `web.enabled = true`.",
         )
+    if not shutil.which("git"):
+        raise Refusal("git is not on the PATH.", fix="Install it, and start again.")
     async with AsyncExitStack() as stack:
         stack.enter_context(only_daemon(config.data_dir))
         await add_default_repos(config)
@@ -152,4 +155,6 @@ async def _announce(app: App) -> None:
     ]
     if app.console:
         lines.append(f"  Sign in:       {await app.console.sign_in_link(OPERATOR)}")
+    if list(app.config.repos) == [DEMO]:
+        lines.append("Tasks go to a scratch repository. `threadhand init` adds yours.")
     print("\n".join([*lines, "Threadhand is ready."]), flush=True)

@@ -28,6 +28,18 @@ from core.errors import Refusal, as_refusal
 from core.store import Db
 
 _COMMAND = re.compile(r"[!！](?P<name>[A-Za-z][\w-]*|/)[.:,]?(?:\s+|$|(?<=/))(?P<rest>.*)", re.S)
+_GUESSES = {
+    "undo": "Press Undo on the turn's result card.",
+    "merge": "`!pr` opens a pull request, and `!sync` brings in the base.",
+    **dict.fromkeys(("cancel", "abort", "kill"), "Did you mean `!stop`?"),
+    **dict.fromkeys(("approve", "allow", "reject"), "Press a button on the request's card."),
+    **dict.fromkeys(
+        ("close", "archive", "rename"),
+        "`!board` archives and renames, and `!release` removes the worktree.",
+    ),
+    **dict.fromkeys(("cost", "usage"), "`!status` shows the cost."),
+}
+"""What people try, where a command's spelling is no guide."""
 _CHECKED_REQUESTS = 50
 _CLICK_SECONDS = 2.2
 """Platforms give three, which includes the way there and back."""
@@ -44,11 +56,11 @@ def parse_command(text: str) -> tuple[Command, str] | None:
     if name in commands():
         return commands()[name], found["rest"].strip()
     close = difflib.get_close_matches(name, commands(), n=2, cutoff=0.7)
-    if not close and found["rest"].count(" ") >= 2:
+    if not close and name not in _GUESSES and found["rest"].count(" ") >= 2:
         return None  # Such as "!important is ignored in this stylesheet".
+    fix = f"Did you mean `!{'` or `!'.join(close)}`?" if close else "`!help` lists the commands."
     raise Refusal(
-        f"`!{name}` is not a command, and was not sent to the agent.",
-        fix=f"Did you mean `!{'` or `!'.join(close)}`?" if close else "`!help` lists the commands.",
+        f"`!{name}` is not a command, and was not sent to the agent.", fix=_GUESSES.get(name, fix)
     )
 
 

@@ -56,7 +56,8 @@ def command(
     }
     _write(file, interview(Given(repos, agent, isolation, admins, tokens, not no_input)))
     flag = f" --config {shlex.quote(str(file))}" if config_path else ""
-    click.echo(f"\nWrote {file}. Start the bot with:\n  threadhand run{flag}")
+    click.echo(f"\nWrote {file}. Check it, then start the bot:")
+    click.echo(f"  threadhand doctor{flag}\n  threadhand run{flag}")
 
 
 def _write(file: Path, values: dict[str, Any]) -> None:

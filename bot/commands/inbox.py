@@ -29,7 +29,7 @@ from core.store import Db
 async def inbox(call: Call) -> None:
     """List what waits for your answer, oldest first. `all` includes what you snoozed."""
     if (typed := call.text.casefold().rstrip(".")) not in ("", "all"):
-        raise Refusal("`!inbox` takes nothing but `all`.", fix="Send `!inbox` or `!inbox all`.")
+        raise Refusal("The inbox has no such view.", fix="Send `!inbox` or `!inbox all`.")
     listing = await gatherer(call.app, call.person).inbox(time.time(), with_snoozed=bool(typed))
     await answer_with(call, listing)
 

@@ -48,8 +48,8 @@ async def diff(call: Call) -> None:
     typed = " ".join(call.text.casefold().strip("`.-—").split())
     if typed not in _SPAN_WORDS:
         raise Refusal(
-            "`!diff` does not know that span.",
-            fix="Try `!diff turn`, `!diff uncommitted` or `!diff branch`.",
+            "`!diff` takes `turn`, `uncommitted` or `branch`.",
+            fix="For one file, use its review page or `!show PATH`.",
         )
     await call.say(await _diff_card(call.app, call.conversation, _SPAN_WORDS[typed]))
 

@@ -45,7 +45,7 @@ async def check_agents(config: Config) -> list[Finding]:
         name for name in dict.fromkeys([catalog.default_name(), *catalog.names()]) if name != DEMO
     ]
     if not names:
-        fix = "Install one: `threadhand agents` lists them."
+        fix = "Install one: `threadhand agents --all` lists them."
         findings.append(Finding("warn", "agents", "There is none but the scripted demo.", fix))
     with closing(Store(":memory:")) as store:
         services = Services(config, store, catalog, supervisor, Pool(1), Hooks())

@@ -11,6 +11,7 @@ import click
 from pydantic import ValidationError
 
 from bot.setup import finding, platforms
+from core.agents.catalog import DEMO
 from core.config import Config
 from core.delivery.surface import DeliveryError
 from core.errors import Refusal
@@ -43,6 +44,10 @@ def interview(given: Given) -> Values:
     repos = finding.name_repos([path.resolve() for path in given.repos] or _choose_repos(given))
     if agent := given.agent or _choose_agent(given):
         values["default_agent"] = agent
+        if agent.casefold() not in (*finding.find_agents(), DEMO):
+            click.secho(
+                f"`{agent}` is not on the PATH. Install it before the first task.", fg="yellow"
+            )
     admins = list(given.admins)
     for platform in given.tokens:
         if tokens := _tokens(given, platform):
@@ -51,6 +56,8 @@ def interview(given: Given) -> Values:
                 admins += _learn_admin(platform, tokens)
     if values.keys() & given.tokens.keys():
         values["access"] = {"admins": admins, "members": []}
+        if not admins:
+            click.secho("Nobody gets in until you add an id to `access.admins`.", fg="yellow")
     if isolation := given.isolation or ("access" in values and _choose_isolation(given)):
         values["isolation"] = isolation
     return values | {"repos": {name: {"path": str(path)} for name, path in repos.items()}}
@@ -147,7 +154,7 @@ def _learn_admin(platform: str, tokens: Values) -> list[str]:
     try:
         account = asyncio.run(asyncio.wait_for(hearing, _WAIT_SECONDS))
     except (KeyboardInterrupt, TimeoutError, DeliveryError, Refusal) as error:
-        click.echo(f"{error}\nSkipped. The bot tells whoever it refuses what to add.".lstrip())
+        click.echo(f"{error}\nSkipped. Message the running bot, and it tells you your id.")
         return []
     click.secho(f"{account.name} ({account.key}) is an admin.", fg="green")
     return [account.key]
