@@ -15,9 +15,14 @@ _SHAPES = re.compile(
     r"|glpat-[\w-]{20,}|sk-[\w-]{24,}|[sr]k_live_\w{16,}|(?:AKIA|ASIA)[0-9A-Z]{16}\b"
     r"|AIza[\w-]{35}|npm_\w{36}|lin_api_\w{30,}|sntry[su]_[\w+/=]{30,}|hf_[A-Za-z]{30,}"
     r"|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,})"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\n-(?!----END)|[A-Za-z0-9+/=\s\\]){20,}+"
+)
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\n-(?!----END)|[A-Za-z0-9+/=\s\\]){20,}+"
     r"(?:-----END [A-Z ]+-----)?"
 )
+_LIKENESS = bytes(b"w"[0] * bool(re.match(rb"[\w.+/=-]", bytes([n]))) for n in range(256))
+_LONG_WORD = re.compile(b"w" * 15 + b"w*")
+"""Every shape is this long. Spelt out, it is found many times faster than the shapes are."""
 _UNFINISHED_SHAPE = re.compile(
     r"\b(?:xox[abeprs]-|xapp-|gh[opsur]_|github_pat_|glpat-|sk-|[sr]k_live_|AKIA|AIza|eyJ)[\w.-]*$"
 )
@@ -35,7 +40,13 @@ class Masker:
     def text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        return _SHAPES.sub(MASK, text)
+        text, parts, done = _PRIVATE_KEY.sub(MASK, text), [], 0
+        for word in _LONG_WORD.finditer(text.encode("ascii", "replace").translate(_LIKENESS)):
+            masked, found = _SHAPES.subn(MASK, text[word.start() : word.end()])
+            if found:
+                parts += [text[done : word.start()], masked]
+                done = word.end()
+        return "".join([*parts, text[done:]])
 
     def __call__(self, card: Card) -> Card:
         masked: Card = self._walk(card)
