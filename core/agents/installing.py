@@ -121,10 +121,12 @@ class Installer:
         return folder / "bin" / _the_program(package, re.split(r"[^\w.-]", package)[0], programs)
 
     async def _run(self, folder: Path, command: tuple[str, ...], extra: dict[str, str]) -> None:
-        """On the host, with the operator's own settings for that tool, and no agent's key."""
+        """On the host, with the operator's settings for that tool, and no key or token."""
         label = f"{command[0]} install {command[-1]}"
         self._progress("downloading", f"`{label}`")
-        env = environment(self._config, _TOOL_SETTINGS, self._catalog.login.variables) | extra
+        passed = environment(self._config, _TOOL_SETTINGS, self._catalog.login.variables)
+        tokens = self._config.secrets
+        env = {k: v for k, v in passed.items() if not any(t in v for t in tokens)} | extra
         launch = Launch(label, command, env, Workspace("", "host", folder, folder), kind="install")
         process = await self._supervisor.start(launch, merge_output=True)
         output = b""

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from bot.backup import make_backup, restore_backup
+from core.agents.shelf import Shelf, write_whole
 from core.errors import Refusal
 from core.store.store import connect
 
@@ -31,5 +32,7 @@ def test_nothing_is_overwritten_by_a_backup_or_by_a_bad_restore(tmp_path):
     assert (data / "threadhand.db").read_bytes() == store
 
     backup.write_bytes(whole)
+    write_whole(data / "agents/agents.json", b'{"agents": {"otter": {"disabled": true}}}')
     assert (restore_backup(data, backup) / "threadhand.db").read_bytes() == store
     assert restore_backup(tmp_path / "another machine", backup) is None
+    assert Shelf(data).get("otter").disabled and not Shelf(tmp_path / "another machine").agents

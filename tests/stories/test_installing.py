@@ -101,7 +101,11 @@ async def test_a_first_agent_is_offered_and_bad_downloads_change_nothing(
 ):
     good = tarball({"bin/agent": WORKS})
     registry.publish("gemini", "1.0.0", good, env={"SCRIPT": '{"errors": {"session/new": -32000}}'})
-    daemon.env["PATH"] = "/usr/bin:/bin"
+    (npm := daemon.home / "npm").write_text("#!/bin/sh\nenv > ~/npm-env; exit 1\n")
+    npm.chmod(0o755)
+    daemon.env |= {"PATH": f"{daemon.home}:/usr/bin:/bin", "npm_config_loglevel": "warn"}
+    holders = ("THREADHAND_GITHUB__TOKEN", "NPM_CONFIG_COPY", "GEMINI_API_KEY")
+    daemon.env |= dict.fromkeys(holders, "a-token-of-the-bot")
     await daemon.start(default_agent=None, agents=None)
     ada = platform.person("ada")
     assert (await daemon.cli("agents", "registry", "add", "team", registry.url))[0] == 0
@@ -120,6 +124,12 @@ async def test_a_first_agent_is_offered_and_bad_downloads_change_nothing(
     desk = await ada.mention("!agents check gemini")
     unready = await desk.wait_for("Gemini is not signed in", "Retry")
     assert unready.links["The agent's site"] == "https://geminicli.com/docs"
+
+    registry.list("otter", "1.0.0", npx={"package": "otter@1.0.0"})
+    await ada.reply(desk, "!agents install otter")
+    await desk.wait_for("Nothing was installed")
+    given = (daemon.home / "npm-env").read_text()
+    assert "npm_config_loglevel=warn" in given and "a-token" not in given
 
     async def drop():
         return False

@@ -1,5 +1,8 @@
 import os
+import shutil
+import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -8,6 +11,8 @@ from core.errors import Refusal
 from core.processes.descendants import take_census
 from core.processes.supervisor import Supervisor
 from tests.support.chat import eventually
+from tests.support.daemon import ROOT
+from tests.support.real_agents import require
 
 STRAYS = {
     "a launcher's child": "sleep 1000 &",
@@ -57,16 +62,14 @@ async def test_the_next_daemon_ends_what_was_left_and_spares_strangers(site):
     assert untouched
 
 
-async def test_a_stranger_with_the_id_of_a_process_that_has_gone_is_spared(site):
-    site.move(isolation="host")
-    process = await site.start("true")
-    await process.wait()
-    with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
-        process.pid = stranger.pid
-        await process.end()
-        untouched = stranger.poll() is None
-        stranger.kill()
-    assert untouched
+def test_a_stranger_with_the_id_of_a_process_that_has_gone_is_spared(tmp_path):
+    unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
+    unshare += ["--map-root-user"] if os.geteuid() else []
+    can = shutil.which("unshare") and not subprocess.run([*unshare, "true"]).returncode
+    require(can, "No pid namespace can be made here.")
+    command = [sys.executable, "-m", "tests.core.processes.reused_ids", tmp_path]
+    said = subprocess.check_output([*unshare, *command], cwd=ROOT, text=True)
+    assert said == f"{[-signal.SIGTERM] * 2}\n"
 
 
 async def test_processes_from_before_a_launch_are_not_looked_at(site, monkeypatch):
