@@ -53,6 +53,12 @@ async def serve_control(
 
 
 def ask_daemon(data_dir: Path, name: str, /, **args: Any) -> Any:
+    request = json.dumps({"name": name, "args": args}).encode() + b"\n"
+    if len(request) > _LINE_BYTES:
+        raise Refusal(
+            f"That is more than the {_LINE_BYTES // 2**20} MB that the daemon takes at once.",
+            fix="Put long material in a file.",
+        )
     with socket.socket(socket.AF_UNIX) as connection, short_path(data_dir / "control.sock") as path:
         try:
             connection.connect(path)
@@ -61,7 +67,7 @@ def ask_daemon(data_dir: Path, name: str, /, **args: Any) -> Any:
                 f"No daemon is running on {data_dir}.",
                 fix="Start one with `threadhand run`, with the same config.",
             ) from None
-        connection.sendall(json.dumps({"name": name, "args": args}).encode() + b"\n")
+        connection.sendall(request)
         line = connection.makefile("rb").readline()
     if not line:
         raise Refusal("The daemon stopped before it answered.", fix="Start it, and try again.")

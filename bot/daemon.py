@@ -1,6 +1,7 @@
 """Wiring the parts together, starting them in order, and stopping them in reverse."""
 
 import asyncio
+import ctypes
 import fcntl
 import gc
 import shutil
@@ -34,11 +35,14 @@ from core.errors import Refusal
 from core.processes.supervisor import Supervisor
 from core.store import Db, Store
 
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
 
 async def run_daemon(config: Config) -> None:
     """Until SIGINT or SIGTERM."""
     # The store's thread needs the GIL back after every row, and waits this long for it.
     sys.setswitchinterval(0.001)
+    _give_memory_back()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -62,6 +66,13 @@ async def run_daemon(config: Config) -> None:
         gc.freeze()
         gc.enable()
         await stopping
+
+
+def _give_memory_back() -> None:
+    """Left alone, glibc keeps a heap for each thread, and freed blocks of up to 32 MB in each."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_ARENA_MAX, 1)
 
 
 @contextmanager

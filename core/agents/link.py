@@ -14,6 +14,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from core import VERSION
 from core.agents.catalog import Agent
+from core.agents.pipes import LineTooLong, Pipe
 from core.agents.traffic import NOT_SIGNED_IN, AgentError, AgentLost, Ask, Json, Update
 from core.processes.supervisor import Process
 from core.tasks import Tasks
@@ -24,6 +25,8 @@ Inbox = asyncio.Queue[Update | Ask | None]
 
 _LOG_TAIL = 2000
 _BACKLOG = 500
+_BACKLOG_BYTES = 4 * 2**20
+_LOGGED_BYTES = 12_000
 _ABOUT_SIGN_IN = re.compile(r"api[ _-]?key|unauthori[sz]ed|authentication|not logged in", re.I)
 _DISMISSALS: dict[str, Json] = {
     "session/request_permission": {"outcome": {"outcome": "cancelled"}},
@@ -41,7 +44,7 @@ _CLIENT = {
 class Link:
     """Also the SDK's transport, since the SDK's own bounds neither a line nor the backlog."""
 
-    def __init__(self, agent: Agent, process: Process) -> None:
+    def __init__(self, agent: Agent, process: Process, line_bytes: int) -> None:
         self.agent = agent
         self.process = process
         self.greeting: Json = {}
@@ -68,6 +71,9 @@ class Link:
         self._greeting = asyncio.Lock()
         self._log = b""
         self._fault = ""
+        self._has_erred = False
+        self._output, self._line_bytes = Pipe(process.stdout), line_bytes
+        self._backlog_bytes = self._unsent = 0
         self._tasks = Tasks()
         self._connection = Connection(self._handle, self)
         self._tasks.spawn(self._keep_log())
@@ -196,13 +202,13 @@ class Link:
 
     async def _keep_log(self) -> None:
         assert self.process.stderr
-        unfinished = b""
-        while chunk := await self.process.stderr.read(2**16):
+        pipe, unfinished = Pipe(self.process.stderr, slower=4), b""
+        while chunk := await pipe.read():
             self._log = (self._log + chunk)[-_LOG_TAIL:]
             # Whole lines, so that no secret is cut in two.
             lines, _, unfinished = (unfinished[: 2**16] + chunk).rpartition(b"\n")
             for observer in self.observers if lines and not self.shared else ():
-                observer(False, {"stderr": lines.decode(errors="replace")})
+                observer(False, {"stderr": lines[:_LOGGED_BYTES].decode(errors="replace")})
 
     def _explain(self, error: RequestError) -> AgentError:
         label, detail = self.agent.label, json.dumps(error.data) if error.data else ""
@@ -228,7 +234,9 @@ class Link:
             try:
                 note = _checked(schema.SessionNotification, params)
             except ValidationError:
-                log.warning("%s sent an update that is not valid ACP", self.agent.name)
+                if not self._has_erred:
+                    log.warning("%s sends updates that are not valid ACP", self.agent.name)
+                self._has_erred = True
                 return None
             update = Update(note["update"])
             if inbox := self.inboxes.get(note["sessionId"]):
@@ -263,18 +271,30 @@ class Link:
         for observer in self.observers:
             observer(True, message)
         self.process.stdin.write(json.dumps(message).encode() + b"\n")
-        await self.process.stdin.drain()
+        self._unsent += 1
+        try:
+            await self.process.stdin.drain()
+        finally:
+            self._unsent -= 1
+
+    def _is_behind(self) -> bool:
+        """Whether the store has yet to take what it sent, or it does not read its answers."""
+        waiting = max((inbox.qsize() for inbox in self.inboxes.values()), default=0)
+        self._backlog_bytes *= bool(waiting)
+        return max(waiting, self._unsent) > _BACKLOG or self._backlog_bytes > _BACKLOG_BYTES
 
     async def receive(self) -> Json | None:
         while True:
             # Lets queued messages reach their inboxes, and other conversations have a turn.
             await asyncio.sleep(0)
-            while any(inbox.qsize() > _BACKLOG for inbox in self.inboxes.values()):
+            while self._is_behind():
                 await asyncio.sleep(0.005)
             try:
-                line = await self.process.stdout.readline()
-            except ValueError:
-                self._fault, line = "sent a message larger than `limits.protocol_line_mb`", b""
+                line = await self._output.read_line(self._line_bytes)
+            except LineTooLong:
+                size = f"{self._line_bytes / 2**20:g} MB (`limits.protocol_line_mb`)"
+                self._fault, line = f"was ended, since it sent a message of more than {size}", b""
+            self._backlog_bytes += len(line)
             if not line:
                 self._hang_up()
                 return None

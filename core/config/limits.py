@@ -34,10 +34,12 @@ class LimitsConfig(Section):
     """The longest message."""
     attachment_mb: PositiveFloat = 20
     """The largest attached file."""
-    protocol_line_mb: PositiveFloat = 64
+    protocol_line_mb: PositiveFloat = 32
     """The largest single message from an agent."""
     reply_mb: PositiveFloat = 16
-    """The most text that an agent may send in one turn."""
+    """The most text that an agent may send from the start of one turn to the next."""
+    stored_mb: PositiveFloat = 128
+    """The most that an agent's files and tool calls may add to the store in that time."""
     install_mb: PositiveFloat = 2000
     """The largest agent to install, as a download and unpacked."""
     install_seconds: PositiveFloat = 900

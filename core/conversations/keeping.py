@@ -82,7 +82,10 @@ class Keeper:
         if (agent := seat.agent) is None:
             return
         link = agent.session.link
-        if agent.is_gone:  # Between turns, since a turn says so itself.
+        if agent.allowance.excess:
+            await self.dismiss()
+            await self._tell(agent.allowance.verdict)
+        elif agent.is_gone:  # Between turns, since a turn says so itself.
             await seat.release()
             if link.shared:
                 await self._tell(

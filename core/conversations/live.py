@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from core.agents.traffic import Ask, Json, Update
+from core.conversations.allowance import Allowance
 from core.conversations.answered import take_responses
 from core.conversations.asking import take_ask
 from core.conversations.services import Services
@@ -41,22 +42,32 @@ class LiveAgent:
         """The calls that wait for a person, by request id."""
         self.answers_under_way = 0
         """Releasing the agent while there are any would lose them."""
+        self.allowance = Allowance(services.config.limits)
         self._started: dict[str, asyncio.Event] = {}
         self._services = services
         self._conversation_id = conversation_id
         self._on_change = on_change
         self._saved = False
+        self._taken = self._stored = 0
+        self._progress = asyncio.Event()
         self._tasks = Tasks()
         self._listening = self._tasks.spawn(self._listen())
+        self._listening.add_done_callback(lambda _: self._progress.set())
 
     @property
     def is_gone(self) -> bool:
         return self.session.closed
 
+    def begin_turn(self, turn_id: int) -> None:
+        self.turn_id, self.heard_at = turn_id, time.monotonic()
+        self.allowance = Allowance(self._services.config.limits)
+
     async def catch_up(self) -> None:
-        """Wait until all that the agent has sent so far is stored."""
-        stored = self._tasks.spawn(self.session.inbox.join())
-        await asyncio.wait([stored, self._listening], return_when=asyncio.FIRST_COMPLETED)
+        """Wait until all that the agent has sent so far is stored, though more may follow."""
+        goal = self._taken + self.session.inbox.qsize()
+        while self._stored < goal and not self._listening.done():
+            self._progress.clear()
+            await self._progress.wait()
 
     def answer_calls(self) -> None:
         """Pass on the answers of requests that have closed."""
@@ -108,6 +119,7 @@ class LiveAgent:
                 continue
             while isinstance(batch[-1], Update) and not inbox.empty():
                 batch.append(inbox.get_nowait())
+            self._taken += len(batch)
             self.heard_at = time.monotonic()
             unfinished = self.turn_id is None
             try:
@@ -116,11 +128,14 @@ class LiveAgent:
                 log.exception("Could not store what the agent of %s sent", self._conversation_id)
                 if isinstance(ask := batch[-1], Ask):
                     ask.answer.cancel()
-            for _ in batch:
-                inbox.task_done()
+            self._stored = self._taken
+            self._progress.set()
             if batch[-1] is None:
                 self._on_change()
                 return
+            if self.allowance.excess:
+                self._on_change()
+            del batch  # It may be large, and the next one long in coming.
 
     async def _store(self, batch: list[Update | Ask | None]) -> None:
         session, ask = self.session, batch[-1]
@@ -129,6 +144,8 @@ class LiveAgent:
             session.note(update)
         if not session.prompted:
             updates = [update for update in updates if update.kind not in HISTORY_KINDS]
+        allowance = self.allowance
+        updates = list(filter(allowance.admits, updates))
         # Most agents cannot reload a session that got nowhere, so its id is kept only once it has.
         got_somewhere = isinstance(ask, Ask) or any(u.kind in HISTORY_KINDS for u in updates)
         profile, turn_id = session.link.agent.profile, self.turn_id
@@ -136,7 +153,8 @@ class LiveAgent:
         def transaction(db: Db) -> None:
             if got_somewhere and not self._saved:
                 db.update("conversations", self._conversation_id, session_id=session.id)
-            record_updates(db, self._conversation_id, turn_id, profile, updates)
+            with allowance.counting(db):
+                record_updates(db, self._conversation_id, turn_id, profile, updates)
 
         await self._services.store.run(transaction)
         self._saved |= got_somewhere
@@ -159,25 +177,30 @@ class LiveAgent:
         await self._take(ask)
 
     async def _take(self, ask: Ask) -> None:
-        if ask.answer.done():
-            return
         services, profile = self._services, self.session.link.agent.profile
+        if ask.answer.done() or self.allowance.excess:
+            return
+
+        def take(db: Db) -> int | Json:
+            with self.allowance.counting(db):
+                return take_ask(db, services.config, self._conversation_id, profile, ask)
+
         try:
-            taken = await services.store.run(
-                take_ask, services.config, self._conversation_id, profile, ask
-            )
+            taken = await services.store.run(take)
         except Exception:
             ask.answer.cancel()
             raise
         if isinstance(taken, int):
             self._await_person(taken, ask)
         else:
+            self.allowance.count_answer()
             _respond(ask, taken)
 
     def _await_person(self, request_id: int, ask: Ask) -> None:
         def withdraw_if_retracted(answer: object) -> None:
             waited = self.calls.pop(request_id, None)
             if waited and ask.answer.cancelled() and not self.is_gone:
+                self.allowance.count_post()
                 self._tasks.spawn(self._services.store.run(withdraw_request, request_id))
 
         self.calls[request_id] = ask

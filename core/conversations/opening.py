@@ -32,8 +32,8 @@ async def start_link(services: Services, agent: Agent, workspace: Workspace) -> 
 
     await services.catalog.login.read()
     launch = services.catalog.launch(agent, workspace)
-    line_limit = int(services.config.limits.protocol_line_mb * 2**20)
-    return Link(agent, await services.supervisor.start(launch, line_limit=line_limit))
+    line_bytes = int(services.config.limits.protocol_line_mb * 2**20)
+    return Link(agent, await services.supervisor.start(launch), line_bytes)
 
 
 async def open_session(services: Services, conversation: Conversation) -> "Session":

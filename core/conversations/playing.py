@@ -54,6 +54,9 @@ class Play:
             await asyncio.gather(work, return_exceptions=True)
         if agent := self._seat.agent:
             await agent.catch_up()
+            if agent is self._prompted and agent.allowance.excess:
+                await self._seat.release()
+                ending = Ending("failed", agent.allowance.verdict)
             agent.turn_id = None
         current = await self._services.store.run(get_turn, self.turn.id)
         if current and current.state == "stopping":
@@ -77,7 +80,8 @@ class Play:
             await agent.catch_up()
         finally:
             await asyncio.shield(checkpoint)
-        agent.turn_id, agent.heard_at, self._prompted = turn.id, time.monotonic(), agent
+        agent.begin_turn(turn.id)
+        self._prompted = agent
         try:
             reason = await agent.session.prompt(blocks)
         finally:
@@ -137,9 +141,8 @@ class Play:
                 ):
                     told_quiet_at = agent.heard_at
                     await store.run(_tell_quiet, self.turn, limits.quiet_seconds)
-                if (await store.run(size_of_turn, self.turn.id) or 0) > limits.reply_mb * 2**20:
-                    await self._seat.release()
-                    return Ending("failed", "The reply passed `limits.reply_mb`, so it was ended.")
+                if agent.allowance.excess:
+                    return Ending("failed")
             await wait_for_event(self._woken, look)
         return None
 

@@ -21,6 +21,8 @@ _LINE_CHARS = 32_000
 _ITEMS = 200
 _DEPTH = 20
 _FLUSH_SECONDS = 0.5
+_MOST_WAITING = 10_000
+"""While the store is held up, as by a full disk, further lines are not logged."""
 _SECRET_NAME = re.compile(
     r"(key|token|secret|passw(or)?d|credentials?|authorization|cookie)$", re.IGNORECASE
 )
@@ -73,7 +75,8 @@ class ProtocolLog:
                 return
             line = self._chunks[conversation_id] = {"from": "agent", "streamed": kind, "chunks": 1}
         self._added.set()
-        self._waiting.append((conversation_id, time.time(), line))
+        if len(self._waiting) < _MOST_WAITING:
+            self._waiting.append((conversation_id, time.time(), line))
 
     async def flush(self) -> None:
         async with self._flushing:

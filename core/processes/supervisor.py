@@ -28,7 +28,7 @@ class Process:
         self._lineage = Lineage(owner.variable, mark, owner.census)
         self._ending: asyncio.Task[None] | None = None
 
-    async def spawn(self, wrapped: Launch, line_limit: int, merge_output: bool) -> None:
+    async def spawn(self, wrapped: Launch, merge_output: bool) -> None:
         loop = asyncio.get_running_loop()
         exited = self._exited = asyncio.Event()
 
@@ -39,7 +39,7 @@ class Process:
                 exited.set()
 
         self._transport, streams = await loop.subprocess_exec(
-            lambda: Protocol(line_limit, loop),
+            lambda: Protocol(2**16, loop),
             *wrapped.command,
             stderr=asyncio.subprocess.STDOUT if merge_output else asyncio.subprocess.PIPE,
             cwd=wrapped.workspace.cwd,
@@ -98,9 +98,7 @@ class Supervisor:
         self.before_isolating: list[Callable[[Workspace], Awaitable[None]]] = []
         self._elders: Census = frozenset()
 
-    async def start(
-        self, launch: Launch, *, line_limit: int = 2**16, merge_output: bool = False
-    ) -> Process:
+    async def start(self, launch: Launch, *, merge_output: bool = False) -> Process:
         process, workspace = Process(self, launch, secrets.token_hex(6)), launch.workspace
         port = {"PORT": str(workspace.port)} if workspace.port else {}
         marked = replace(launch, env={**port, **launch.env, self.variable: process.mark})
@@ -108,7 +106,7 @@ class Supervisor:
             for prepare in self.before_isolating if workspace.isolation != "host" else ():
                 await prepare(workspace)
             wrapped = await self.isolations[workspace.isolation].wrap(marked, process.mark)
-            await process.spawn(wrapped, line_limit, merge_output)
+            await process.spawn(wrapped, merge_output)
         except OSError as error:
             raise Refusal(
                 f"{launch.label} could not be started: {error.strerror}: `{error.filename}`.",

@@ -100,7 +100,10 @@ def open_request(
         created_at=now,
     )
     db.update("conversations", conversation_id, updated_at=now)
-    show_in_conversation(db, CardKey("request", request_id), conversation_id, Priority.REQUEST)
+    # A heap of them from one agent takes turns with the answers of other threads.
+    sql = "SELECT count(*) FROM requests WHERE conversation_id = ? AND state = 'open'"
+    priority = Priority.REQUEST if db.value(sql, conversation_id) <= 3 else Priority.ANSWER
+    show_in_conversation(db, CardKey("request", request_id), conversation_id, priority)
     redraw_header(db, conversation_id)
     return request_id
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 import sys
 import time
+from functools import partial
 
 import aiohttp
 
@@ -58,6 +59,9 @@ async def time_the_cli(daemon, when):
     for name in ("board", "ps"):
         times = [await seconds_for(daemon.cli(name)) for _ in range(5)]
         report_median(f"`threadhand {name}` {when}", times)
+        asked = {"choices": {}, "search": "", "limit": 50} if name == "board" else {}
+        ask = partial(asyncio.to_thread, ask_daemon, daemon.data_dir, name, **asked)
+        report_median("  Of which the daemon's", [await seconds_for(ask()) for _ in range(5)])
 
 
 async def main(process="per-session"):

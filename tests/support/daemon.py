@@ -17,6 +17,7 @@ from tests.support.repos import GIT_CONFIG, make_repo
 
 ROOT = Path(__file__).parents[2]
 SCRIPTED_AGENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_agent.py"))]
+FLOODING_AGENT = [*SCRIPTED_AGENT[:-1], str(Path(__file__).with_name("flooding_agent.py"))]
 
 
 def merge(base, changes):
