@@ -29,11 +29,13 @@ class Rule(Section):
     def _paths(cls, patterns: list[str]) -> list[str]:
         patterns = [pattern.strip() for pattern in patterns]
         for pattern in patterns:
-            if not pattern.strip("./") or re.search(r"^[!#]|[\\\n]|(^|/)\.\.(/|$)", pattern):
+            if not pattern.strip("./") or re.search(r"^[!#]|[\\\0-\x1f]|(^|/)\.\.(/|$)", pattern):
                 raise ValueError(
                     f'{pattern!r} is not a pattern of paths. Write it like "src/**", ".env" or'
                     ' "/usr/include/**", with no "..", no backslash and no leading "!" or "#"'
                 )
+            if "[" in pattern:
+                _check_ranges(pattern)
         return patterns
 
     @field_validator("command")
@@ -62,3 +64,14 @@ class Rule(Section):
         if self.path and self.kind not in (None, *FILE_KINDS):
             raise ValueError(f"A path goes only with the kinds {', '.join(FILE_KINDS)}. Change one")
         return self
+
+
+def _check_ranges(pattern: str) -> None:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([pattern, pattern.casefold()])
+    except re.error:
+        raise ValueError(
+            f"{pattern!r} has a range that runs backwards. Write it like [a-z] or [A-Za-z]"
+        ) from None

@@ -17,6 +17,14 @@ SETTINGS = {
 }
 """Git's and the agents' own: a change to one of these could run code or stop an agent asking."""
 _LONGEST = 4096
+"""Where a longer path leads is not looked up, so it is never taken to be in the worktree."""
+_LONGEST_NAME = 255
+_DEEPEST = 32
+
+
+def real_path(path: str) -> str:
+    path = os.path.expanduser(path.replace("\0", ""))
+    return os.path.realpath(path) if len(path) <= _LONGEST else path
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,9 @@ class Target:
     @classmethod
     def of(cls, root: Path, cwd: Path, path: str) -> "Target":
         """`root` is the worktree's real path."""
-        whole = cwd / os.path.expanduser(path.replace("\0", "")[:_LONGEST])
-        return cls(root, Path(os.path.normpath(whole)), Path(os.path.realpath(whole)))
+        whole = os.path.join(cwd, os.path.expanduser(path.replace("\0", "")))
+        real = real_path(whole) if len(whole) <= _LONGEST else "/"
+        return cls(root, Path(os.path.normpath(whole)[:_LONGEST]), Path(real))
 
     @property
     def is_ordinary(self) -> bool:
@@ -57,7 +66,10 @@ def _matches(pattern: str, root: Path, path: Path, *, fold: bool) -> bool:
         pattern = pattern[1:]
     if not path.is_relative_to(root):
         return False
-    name = str(path.relative_to(root))
+    # A pattern with several stars takes far more than linear time, so only the ends are tried.
+    parts = path.relative_to(root).parts
+    ends = (*parts[:_DEEPEST], *parts[_DEEPEST:][-_DEEPEST:])
+    name = "/".join(part[:_LONGEST_NAME] for part in ends) or "."
     spec = _spec(pattern.casefold() if fold else pattern)
     # A pattern for all that is in a folder also guards the folder itself.
     names = [name.casefold(), f"{name.casefold()}/"] if fold else [name]

@@ -66,7 +66,7 @@ def parse_script(text: str) -> Script:
 
 
 def _read(script: Script, text: Word, depth: int) -> None:
-    if text is None or len(text) > MOST_CHARS or depth > _MOST_DEPTH:
+    if text is None or depth > _MOST_DEPTH or _is_too_large(text):
         script.readable = False
         return
     source = text.encode(errors="replace")
@@ -96,6 +96,11 @@ def _read(script: Script, text: Word, depth: int) -> None:
             quoted = re.match(rb"<<-?\s*['\"]", _text(node, source))
             script.readable &= bool(quoted) or b"`" not in _text(node, source)
     script.readable &= not _STRAY_BACKSLASH.search(source[read_to:])
+
+
+def _is_too_large(text: str) -> bool:
+    """The grammar takes quadratic time over pipes and here-documents."""
+    return len(text) > MOST_CHARS or text.count("|") + text.count("<<") > MOST_WORDS
 
 
 def _read_command(script: Script, node: "Node", source: bytes, depth: int) -> None:

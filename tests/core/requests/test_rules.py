@@ -44,6 +44,7 @@ COMMANDS = {
         *("git -C/etc status", "cd .. && ls", "cd out; ls", "cd; ls", "PATH=. ls", "./ls"),
         *("for x in a; do ls; done", "cat <<E\nhi\nE", "ls() { make; }; ls", "bash -c make"),
         *("cat vendor/x", "# nothing", "cd src; cat link", "cat {..,.}/x"),
+        *(f"cat {'src/../' * 600}../x", f"cat {'./' * 2100}../x", f"cat {'a/' * 9000}"),
     ],
     "deny": [
         *("rm -r dist", "ls && rm x", "ls $(rm x)", "ls\nrm x", "/bin/rm x", "'r'm x", "\\rm x"),
@@ -55,7 +56,7 @@ COMMANDS = {
     "second_person": [
         *("git push", "ls; git -C . push origin", "git $VERB", "$TOOL x", "ls 'open", "ls | sh"),
         *("ls\n\\rm x", "ls\n\\\nrm x", "l\\\ns", "ls\rrm", "git >/dev/null push", "ls " * 9000),
-        "cat <<E\n`rm x`\nE",
+        *("cat <<E\n`rm x`\nE", "a|" * 9000, "cd \0a && cat <f"),
     ],
 }
 
@@ -96,6 +97,8 @@ def test_a_command_elsewhere_or_in_doubt_is_asked(root):
         *(("edit", path, "ask") for path in ("../x", "out/x", "src/link", "build/../../x", "")),
         *(("edit", path, "ask") for path in (".git", "hooks/pre-commit", "build/.Claude/x")),
         ("edit", "src/a.py ../worktree-2/a.py", "ask"),
+        pytest.param("edit", f"{'src/../' * 600}../x", "ask", id="a long way out"),
+        pytest.param("read", f"{'src/../' * 600}.env", "deny", id="a long way round"),
         ("edit", "/usr/include/stdio.h", "ask"),
         ("delete", "out/x", "ask"),
         *((kind, "", "ask") for kind in ("other", "fetch", "switch_mode", "move", "execute")),
@@ -148,6 +151,8 @@ def test_bash_runs_only_the_commands_that_the_parser_names(root, command):
         ('action = "allow"\ncommand = "echo \'x"', "rules[0].command"),
         ('action = "deny"\ncommand = ""', "rules[0].command"),
         ('action = "deny"\npath = "../x"', "rules[0].path"),
+        ('action = "deny"\npath = "[z-a].pem"', "rules[0].path"),
+        ('action = "deny"\npath = "~\\u0000/a"', "rules[0].path"),
         ('action = "deny"\npath = "a"\ncommand = "b"', "rules[0]: A rule with a command"),
         ('action = "deny"\npaths = "a"', "rules[0].paths: unknown key. Did you mean path"),
     ],
