@@ -144,7 +144,8 @@ PROFILES = {
         asking_mode="default",
         # In a folder that it does not trust, it drops all MCP tools without a word.
         asking_env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
-        obeyed=(".gemini/settings.json", ".gemini/policies/*", ".gemini/.env"),
+        # It passes `.env` to its commands, where `BASH_ENV` makes an unasked `ls` run anything.
+        obeyed=(".gemini/settings.json", ".gemini/policies/*", ".gemini/.env", ".env"),
         submits_plans=True,
         plan_title=r"Requesting plan approval for: (.+)",
         plan_files=".gemini/tmp/*/plans/*.md",
