@@ -9,7 +9,8 @@ from bot.feature import Feature
 from bot.mcp.sockets import Sockets
 from bot.mcp.tool import tools_for
 from core.agents.traffic import Json
-from core.conversations.records import get_conversation
+from core.conversations.records import Conversation, get_conversation
+from core.delivery.notices import note_card, tell_conversation
 from core.errors import Refusal
 
 
@@ -17,6 +18,19 @@ async def start(app: App) -> None:
     sockets = Sockets(app)
     await sockets.clear()
     app.hooks.mcp_servers.append(sockets.offer)
+
+    async def tell_of_no_tools(conversation: Conversation, *_: object) -> list[Json]:
+        """With the first prompt, since a spare has no thread to tell when its agent starts."""
+        lacks = conversation.isolation == "container" and not sockets.python_in[conversation.image]
+        if lacks and not conversation.session_id:
+            text = (
+                f"The image `{conversation.image}` has no `python3`, so the agent goes without the"
+                " bot's tools, such as `ask_person`. An admin can add it to the image."
+            )
+            await app.store.run(tell_conversation, conversation.id, note_card(text))
+        return []
+
+    app.hooks.context.append(tell_of_no_tools)
 
 
 async def list_tools(app: App, args: dict[str, Any]) -> list[Json]:

@@ -16,6 +16,7 @@ from core.agents.profiles import MCP_SERVER
 from core.agents.traffic import Json
 from core.conversations.records import Conversation
 from core.processes.launch import environment
+from core.processes.shell import run_shell
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -81,12 +82,16 @@ class Sockets:
         self._root = app.config.data_dir / "mcp"
         self._listeners: dict[str, asyncio.Server] = {}
         self._connections: Counter[str] = Counter()
+        self.python_in: dict[str | None, bool] = {}
+        """Whether each image that has been used can run the relay."""
 
     async def clear(self) -> None:
         await asyncio.to_thread(shutil.rmtree, self._root, ignore_errors=True)
 
     async def offer(self, conversation: Conversation, link: "Link") -> list[Json]:
         """Listen for as long as the conversation has this agent, and say how it can connect."""
+        if conversation.isolation == "container" and not await self._has_python(conversation):
+            return []
         folder = self._root / conversation.id
         await asyncio.to_thread(_furnish, folder)
         with short_path(folder / "socket") as path:
@@ -100,6 +105,15 @@ class Sockets:
         python = "python3" if conversation.isolation == "container" else own
         args = ["-I", "-S", str(folder / "relay.py")]
         return [{"name": MCP_SERVER, "command": python, "args": args, "env": []}]
+
+    async def _has_python(self, conversation: Conversation) -> bool:
+        """An image that lacks it is looked at each time, since an admin may have rebuilt it."""
+        if not self.python_in.get(conversation.image):
+            config, supervisor = self._app.config, self._app.engine.services.supervisor
+            workspace = conversation.workspace(config)
+            found = await run_shell(supervisor, config, workspace, "command -v python3")
+            self.python_in[conversation.image] = found.code == 0
+        return self.python_in[conversation.image]
 
     async def _close_after(
         self, departure: asyncio.Event, conversation_id: str, listener: asyncio.Server
