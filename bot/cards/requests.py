@@ -41,13 +41,13 @@ def request_card(db: Db, config: Config, request_id: str, *marks: str) -> Card |
     if request is None:
         return None
     conversation = get_conversation(db, request.conversation_id)
-    title, blocks = _title(request, conversation), _content(request, conversation)
+    title, blocks = _title(request), _content(request, conversation)
     if request.state != "open":
         return Card(title, (*blocks, Text(verdict(request))))
     buttons, menu = _controls(request, *marks)
     return Card(
         title,
-        (*blocks, *map(Note, _hints(request))),
+        (*blocks, *map(Note, _hints(request, conversation))),
         buttons,
         menu,
         menu_label="Choose",
@@ -62,7 +62,7 @@ def request_row(db: Db, request: Request, now: float, url: str = "") -> Row:
     Such a row has **Show** alone, which gives the whole card to whoever clicks.
     """
     conversation = get_conversation(db, request.conversation_id)
-    title = _title(request, conversation)
+    title = _title(request)
     facts = f"{title} · waiting for {duration(now - request.created_at)}"
     lines = [_line(block) for block in _content(request, conversation)]
     whole = "\n".join(filter(None, lines))
@@ -88,8 +88,8 @@ def verdict(request: Request) -> str:
     return f"{answer.name}: {answer.label}\n{answer.note}".strip()
 
 
-def _title(request: Request, conversation: Conversation) -> str:
-    agent, is_open = conversation.agent, request.state == "open"
+def _title(request: Request) -> str:
+    agent, is_open = request.body["agent"], request.state == "open"
     match request.kind:
         case "approval":
             action = action_of(request)
@@ -149,6 +149,9 @@ def _action(request: Request, conversation: Conversation) -> list[Block]:
         blocks.append(Text(visible(f"`{path}` leads to `{real}`.")))
     if action.command and action.cwd != str(conversation.folder):
         blocks.append(Note(visible(f"In `{action.cwd}`")))
+    if "PRIVATE KEY-----" in action.command:
+        # Masking takes whatever words follow a key's first line for the key, commands included.
+        blocks.append(Text("What is hidden here as a private key would run too, whatever it is."))
     if action.reason:
         blocks.append(Note(f"The agent says: {visible(action.reason)}"))
     return blocks
@@ -165,7 +168,7 @@ def _outline(fields: list[Field]) -> list[Block]:
     return [Text("\n".join(f"• {line}" for line in lines))] if lines else []
 
 
-def _hints(request: Request) -> list[str]:
+def _hints(request: Request, conversation: Conversation) -> list[str]:
     body = request.body
     match request.kind:
         case "approval" if body["askers"]:
@@ -184,7 +187,8 @@ def _hints(request: Request) -> list[str]:
         case "question":
             return ["You can also answer with a reply here."]
         case "budget":
-            return [f"Continue allows another {body['step']:g}."]
+            more = f"Continue allows another {money(body['step'], conversation.currency)}"
+            return [f"{more} today. Only an admin can." if "day" in body else f"{more}."]
         case "settings":
             return ["An admin's trust holds for this content, in all of the repository."]
     return []

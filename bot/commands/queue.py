@@ -10,6 +10,7 @@ from bot.feature import Command, Feature, Handler
 from bot.starting import prompt_from, queue_prompt
 from core.access.people import Person, Role, require_role
 from core.conversations import queueing
+from core.conversations.askers import add_askers
 from core.conversations.records import get_conversation
 from core.conversations.transcript import Scribe
 from core.conversations.turns import Turn
@@ -111,10 +112,15 @@ async def steer(call: Call) -> None:
         raise Refusal("There is nothing to steer with.", fix="Try `!steer use the new API`.")
     conversation_id, name = call.conversation.id, call.person.name
     agent = call.app.engine.live_agent(conversation_id)
-    turn_id = agent and agent.turn_id
+    turn_id = agent.turn_id if agent else None
     # Files are gathered when a turn starts, so a message that has some needs its own.
     plain = not call.message.attachments and not call.message.quotes
-    if agent and turn_id and plain and await agent.session.steer(f"From {name}:\n{call.text}"):
+    steered = False
+    if agent and turn_id and plain and agent.session.can_steer:
+        # First, since the agent may ask permission before it confirms that it has the words.
+        await call.app.store.run(add_askers, turn_id, [call.person.id])
+        steered = await agent.session.steer(f"From {name}:\n{call.text}")
+    if steered:
 
         def record(db: Db) -> None:
             scribe = Scribe(db, conversation_id, turn_id)

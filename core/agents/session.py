@@ -134,10 +134,12 @@ class Session:
             )
         return str(result["stopReason"])
 
+    @property
+    def can_steer(self) -> bool:
+        return bool((self.link.greeting.get("_meta") or {}).get("steering", {}).get("supported"))
+
     async def steer(self, text: str) -> bool:
-        """Put words into the running turn. False: the agent cannot, or the turn has ended."""
-        if not (self.link.greeting.get("_meta") or {}).get("steering", {}).get("supported"):
-            return False
+        """Put words into the running turn. False: the agent would not, or the turn has ended."""
         params = {
             "sessionId": self.id,
             "prompt": [{"type": "text", "text": text}],

@@ -53,4 +53,4 @@ class LimitsConfig(Section):
     conversation_budget: PositiveFloat | None = None
     """Reported cost at which a conversation pauses for a decision."""
     daily_budget: PositiveFloat | None = None
-    """Reported cost, for one person in a day, at which their turns pause."""
+    """Reported cost, for one person in a day, at which their turns pause for an admin."""

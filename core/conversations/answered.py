@@ -1,10 +1,11 @@
 """Getting answers to the agent: through the call that waits, or else as its next prompt."""
 
 from core.agents.traffic import Json
+from core.conversations.askers import add_askers
 from core.conversations.gates import resume_gated_turn
 from core.conversations.memos import quoted
 from core.conversations.plans import leave_plan_mode
-from core.conversations.turns import Prompt, Turn, get_turn, queue_turn, running_turn
+from core.conversations.turns import Prompt, Turn, get_turn, last_turn, queue_turn, running_turn
 from core.requests.choices import FOR_CONVERSATION, SEPARATE_WORKTREE
 from core.requests.grants import add_grant
 from core.requests.responses import answer_as_text, cancelled, response_to
@@ -75,6 +76,9 @@ def _deliver(db: Db, request: Request) -> Answer | None:
     answer = request.answer
     if answer is None or not mark_delivered(db, request.id):
         return None
+    if answer.note or answer.values:
+        latest = last_turn(db, request.conversation_id)
+        add_askers(db, latest.id if latest else None, [answer.person])
     if answer.choice == FOR_CONVERSATION.id:
         add_grant(db, request, once=False)
     if request.kind == "plan" and answer.agrees:
@@ -87,9 +91,7 @@ def _queue_as_prompt(db: Db, requests: list[Request], now: float, *, interrupted
     text = "\n\n".join(map(answer_as_text, requests))
     turn = get_turn(db, requests[0].turn_id)
     author = (turn.author, turn.author_name) if turn else (answers[0].person, answers[0].name)
-    # Whoever put words in the prompt has asked for what follows, as a rule on second persons goes.
-    askers = {answer.person for answer in answers if answer.note or answer.values}
-    extras: Json = {"askers": sorted(askers.union(turn.extras.get("askers", ()) if turn else ()))}
+    extras: Json = {"askers": turn.extras.get("askers", []) if turn else []}
     if any(answer.choice == SEPARATE_WORKTREE.id for answer in answers):
         extras["move"] = True
     elif interrupted and turn:

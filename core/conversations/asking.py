@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict
 from fnmatch import fnmatchcase
-from os.path import realpath
 from pathlib import Path
 
 from core.access.audit import AuditEntry, add_audit_entry
@@ -11,14 +10,16 @@ from core.agents.profiles import Profile
 from core.agents.traffic import Ask, Json
 from core.config import Config
 from core.conversations.answered import is_yielding
+from core.conversations.askers import askers_in
 from core.conversations.plans import is_planning, plan_draft, plan_in
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.transcript import Scribe, close_reply, said_in_turn
-from core.conversations.turns import Turn, last_turn, running_turn
+from core.conversations.turns import Turn, running_turn
 from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.requests.actions import ToolAction, is_harmless, read_action, whole_call
 from core.requests.grants import fingerprint_of, spend_grant
+from core.requests.paths import real_path
 from core.requests.questions import MOST_CHOICES, MOST_FIELDS, is_too_large
 from core.requests.responses import cancelled, once, response_to
 from core.requests.rows import Draft, open_request, requests_in_state
@@ -138,14 +139,9 @@ def _permission(
         "options": options,
         "always": bool(settings and settings.always_options),
         "rule": "" if verdict.action == "allow" else verdict.rule,
-        "askers": _askers(db, conversation) if verdict.action == "second_person" else [],
+        "askers": askers_in(db, conversation.id) if verdict.action == "second_person" else [],
     }
     return Draft("approval", action.summary, body)
-
-
-def _askers(db: Db, conversation: Conversation) -> list[str]:
-    turn = last_turn(db, conversation.id)
-    return [turn.author, *turn.extras.get("askers", ())] if turn else [conversation.owner]
 
 
 def _is_plan_file(action: ToolAction, profile: Profile) -> bool:
@@ -153,5 +149,5 @@ def _is_plan_file(action: ToolAction, profile: Profile) -> bool:
     return (
         bool(profile.plan_files)
         and action.is_about_files
-        and all(fnmatchcase(realpath(path.replace("\0", "")), pattern) for path in action.paths)
+        and all(fnmatchcase(real_path(path), pattern) for path in action.paths)
     )

@@ -8,6 +8,7 @@ import json
 
 from core.config import Config
 from core.conversations.answers import final_turn
+from core.conversations.askers import add_askers, askers_in
 from core.conversations.memos import add_memo, quoted
 from core.conversations.records import Conversation, find_conversation
 from core.conversations.transcript import close_reply, said_in_turn
@@ -77,6 +78,7 @@ def record_errand(
     db.insert("errands", chain=chain, sender=sender.id, turn_id=turn_id)
     name, extras = f"the agent {called(sender)}", turn.extras | {"chain": chain}
     db.update("turns", turn_id, author_name=name, extras=json.dumps(extras))
+    add_askers(db, turn_id, askers_in(db, sender.id))
     hop = f"hop {_length_of(db, chain)} of {config.limits.agent_hops}"
     _tell(db, sender.id, _words_card(f"{verb} {called(target)} · {hop}", turn.text))
 
@@ -117,7 +119,7 @@ def _answer(
     else:
         name, extras = f"the agent {called(target)}", {"chain": chain}
         prompt = Prompt(sender.owner, name, text + quoted(said), "bot", extras=extras)
-        queue_turn(db, sender.id, prompt, now)
+        add_askers(db, queue_turn(db, sender.id, prompt, now), askers_in(db, target.id))
 
 
 def _words_card(title: str, text: str) -> Card:

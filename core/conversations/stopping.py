@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
+from core.conversations.askers import add_askers
 from core.conversations.memos import quoted
 from core.conversations.records import update_conversation
 from core.conversations.turns import (
@@ -99,4 +100,4 @@ def retry_turn(db: Db, turn: Turn, person: Person, now: float) -> None:
         lead = f"You were cut off. {person.name} asks you to check what is done and go on with:"
         prompt = replace(prompt, text=f"{lead}\n{quoted(turn.text)}")
     prompt = replace(prompt, origin="answer" if turn.origin == "answer" else "bot")
-    queue_turn(db, turn.conversation_id, prompt, now, first=True)
+    add_askers(db, queue_turn(db, turn.conversation_id, prompt, now, first=True), [person.id])

@@ -6,17 +6,23 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from difflib import unified_diff
-from os.path import expanduser, isfile, realpath
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
 from core.agents.profiles import ASK_PERSON_CALLS, Profile
 from core.agents.traffic import Json
+from core.requests.paths import real_path
 
 _CONTEXT = 3
 _MOST_COMPARED = 4_000_000
 """Old lines times new lines. Comparing is quadratic, so past this all of them are shown."""
 _PATH_KEYS = ("file_path", "filePath", "filepath", "path", "source", "destination")
+_COMMAND_KEYS = {
+    *("command", "args", "cwd", "workdir"),
+    *("description", "timeout", "timeout_ms", "run_in_background", "is_background"),
+}
+"""Those of a command's input that the card shows, and those that do not change what it does."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class ToolAction:
     paths: list[str] = field(default_factory=list)
     diff: str = ""
     details: str = ""
-    """The tool's whole input, where neither a command nor a diff says all that it will do."""
+    """What of the tool's input neither its command nor its diff says."""
     reason: str = ""
     """The agent's own words about it."""
     replaced: list[str] = field(default_factory=list)
@@ -44,7 +50,7 @@ class ToolAction:
     def fingerprint(self) -> str:
         """The same only for the identical action."""
         what = [self.command] if self.command else [self._real_paths, self.diff or self.title]
-        return digest(self.kind, realpath(self.cwd), *what, self.details)
+        return digest(self.kind, real_path(self.cwd), *what, self.details)
 
     @property
     def is_about_files(self) -> bool:
@@ -62,7 +68,7 @@ class ToolAction:
 
     @property
     def _real_paths(self) -> list[str]:
-        return [realpath(expanduser(path.replace("\0", ""))) for path in self.paths]
+        return [real_path(path) for path in self.paths]
 
 
 def digest(*parts: Any) -> str:
@@ -106,6 +112,8 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
     if isinstance(command, list):
         command = shlex.join(map(str, command))
     command = command if kind == "execute" and isinstance(command, str) else ""
+    if command and (args := given.get("args")):
+        command += f" {shlex.join(map(str, args)) if isinstance(args, list) else args}"
     diffs = [item for item in call.get("content", ()) if item["type"] == "diff"]
     reason = text_of(call)
     folder = given.get("workdir") or given.get("cwd") or ""
@@ -117,7 +125,10 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
         pattern = str(given.get("pattern", ""))
         named += [pattern] if re.search(r"^[/~]|\.\./", pattern) else [] if named else ["."]
     diff = "".join(map(_patch, diffs))
-    is_told = command or (diff and not (given.get("replace_all") or given.get("replaceAll")))
+    if command:
+        raw = {key: value for key, value in given.items() if value and key not in _COMMAND_KEYS}
+    elif diff and not (given.get("replace_all") or given.get("replaceAll")):
+        raw = None
     details = json.dumps(raw, indent=2, ensure_ascii=False, sort_keys=True) if raw else ""
     return ToolAction(
         kind=kind,
@@ -126,7 +137,7 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
         command=command,
         paths=sorted({path if path[:1] == "~" else str(cwd / path) for path in named}),
         diff=diff,
-        details="" if is_told else details,
+        details=details,
         reason=reason.strip(),
         replaced=[d["path"] for d in diffs if not d.get("oldText") and isfile(cwd / d["path"])],
     )

@@ -18,7 +18,7 @@ def deciders_of(db: Db, config: Config, conversation_id: str) -> list[str]:
 def whom_to_notify(db: Db, config: Config, request: Request) -> tuple[str, ...]:
     """Keys of accounts and groups. Admins are troubled only when nobody else can answer."""
     askers = {person_id_of(config, who) for who in request.body.get("askers", ())}
-    usual = [] if request.kind == "settings" else deciders_of(db, config, request.conversation_id)
+    usual = [] if _for_admins(request) else deciders_of(db, config, request.conversation_id)
     for listed in (usual, config.access.admins):
         keys = (key for who in listed for key in accounts_of(config, who))
         if found := [key for key in keys if person_id_of(config, key) not in askers]:
@@ -40,8 +40,8 @@ def check_may_answer(
 ) -> None:
     """Saying no takes neither an admin nor a second person."""
     require_role(person, Role.MEMBER)
-    if agrees and request.kind == "settings":
-        require_role(person, Role.ADMIN, "Trusting an agent's settings")
+    if agrees and (what := _for_admins(request)):
+        require_role(person, Role.ADMIN, what)
     deciders = deciders_of(db, config, request.conversation_id)
     if not person.is_admin and not person.is_among(deciders):
         raise Refusal(
@@ -53,6 +53,13 @@ def check_may_answer(
             f"The rule `{request.body['rule']}` needs someone other than who asked.",
             fix="Have one of the repository's approvers, or an admin, answer.",
         )
+
+
+def _for_admins(request: Request) -> str:
+    """What agreeing would do, if only an admin may."""
+    if request.kind == "settings":
+        return "Trusting an agent's settings"
+    return "Going past a daily budget" if request.kind == "budget" and "day" in request.body else ""
 
 
 def too_late(request: Request) -> Refusal:

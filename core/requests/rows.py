@@ -90,13 +90,15 @@ def is_blocked(db: Db, conversation_id: str) -> bool:
 def open_request(
     db: Db, conversation_id: str, turn_id: int | None, draft: Draft, now: float
 ) -> int:
+    # The conversation may have another agent by the time that the card is last drawn.
+    agent = db.value("SELECT agent FROM conversations WHERE id = ?", conversation_id)
     request_id = db.insert(
         "requests",
         conversation_id=conversation_id,
         turn_id=turn_id,
         kind=draft.kind,
         title=shorten(visible(draft.subject[:1000]), 120) or draft.kind.capitalize(),
-        body=json.dumps(draft.body),
+        body=json.dumps(draft.body | {"agent": agent}),
         created_at=now,
     )
     db.update("conversations", conversation_id, updated_at=now)

@@ -95,7 +95,8 @@ class _Case:
         """For each thing that the action does, the rule that passes it, or ""."""
         action, script = self.action, self.script
         if action.command:
-            if not script.plain or not all(here.is_ordinary for here in self.targets(".")):
+            is_at_home = all(here.is_ordinary for here in self.targets("."))
+            if not script.plain or action.details or not is_at_home:
                 yield ""
                 return
             for words in script.commands:

@@ -32,6 +32,7 @@ async def test_approvals_plans_and_questions(platform, daemon):
         {"action": "deny", "command": "rm"},
         {"action": "second_person", "command": "git tag"},
     ]
+    daemon.script_agent(steering=True)
     await daemon.start(repos={"shop": {"rules": rules}})
 
     # A plan: changes by a reply, then approval. The reply of an agent that cannot ask is a plan.
@@ -74,6 +75,16 @@ async def test_approvals_plans_and_questions(platform, daemon):
     await thread.wait_for("ada: Allow once")
     await eventually(lambda: git(worktree, "tag") == "v1")
     assert not (worktree / "c").exists() and not (worktree / "never").exists()
+
+    # Whoever steers the turn has asked too.
+    await mina.reply(thread, "[[say Steer me.]] [[say Go on.]] [[steered]] [[run git tag v2]]")
+    await thread.wait_for("Steer me.Go on.")
+    await ada.reply(thread, "!steer Tag it again")
+    card = await thread.wait_for("git tag v2", "Allow once")
+    await ada.click(card, "Allow once")
+    await ada.private.wait_for("needs someone other than who asked")
+    await ada.click(card, "Reject")
+    await thread.wait_for("ada: Reject")
 
     # Questions: one click, a typed reply, a form whose fields keep their own choices, and a link.
     link = {

@@ -8,17 +8,22 @@ from core.agents.profiles import PROFILES
 from core.config.agents import AgentConfig
 from core.config.limits import LimitsConfig
 from core.conversations.answered import take_responses
-from core.conversations.asking import MOST_OPEN
+from core.conversations.asking import MOST_OPEN, put_to_people, question_draft
+from core.conversations.creating import Blueprint, create_conversation
+from core.conversations.errands import record_errand
 from core.conversations.gates import admit_by_budget, admit_by_settings, read_settings_files
 from core.conversations.records import patch_conversation
-from core.conversations.stopping import expire_requests, stop_conversation
-from core.conversations.turns import Ending, end_turn
+from core.conversations.stopping import expire_requests, retry_turn, stop_conversation
+from core.conversations.switching import switch_agent
+from core.conversations.turns import Ending, Prompt, end_turn, queue_turn
+from core.delivery.places import console_thread
 from core.delivery.plain import card_text
 from core.errors import Refusal
 from core.requests.answerers import may_answer, whom_to_notify
+from core.requests.answers import answer_in_words
 from core.requests.modes import check_mode
 from core.requests.policy import judge_command
-from core.requests.rows import get_request, open_requests
+from core.requests.rows import get_request, open_requests, withdraw_request
 from tests.support.desk import ACCOUNTS, OPTIONS
 
 
@@ -83,6 +88,67 @@ def test_who_may_answer_and_who_is_told(desk):
 
     assert who("make") == (["OWNER", "APPROVER", "ADMIN"], ("slack:OWNER", "slack:APPROVER"))
     assert who("deploy") == (["OWNER", "ADMIN"], ("slack:OWNER",))
+
+
+def test_whoever_had_a_hand_in_a_turn_is_no_second_person(desk):
+    def able():
+        request = get_request(desk.db, desk.ask("deploy"))
+        withdraw_request(desk.db, request.id)
+        return [n for n in ACCOUNTS if may_answer(desk.db, desk.config, request, desk.person(n))]
+
+    def end(turn, outcome):
+        return end_turn(desk.db, turn, Ending(outcome), desk.now)
+
+    retry_turn(desk.db, end(start(desk), "failed"), desk.person("APPROVER"), desk.now)
+    turn = desk.next_turn()
+    assert able() == ["ADMIN"]
+    end(turn, "done")
+    turn = start(desk)
+    assert able() == ["APPROVER", "ADMIN"]
+
+    schema = {"type": "object", "properties": {"what": {"type": "string"}}}
+    asked = put_to_people(desk.db, desk.id, question_draft("What now?", schema), desk.now)
+    answer_in_words(desk.db, desk.config, desk.person("APPROVER"), asked, "deploy", desk.now)
+    take_responses(desk.db, {asked: "question"}, desk.now)
+    assert able() == ["ADMIN"]
+
+    end(turn, "done")
+    queue_turn(desk.db, desk.id, Prompt("slack:ADMIN", "ADMIN", "Fix it", "bot"), desk.now)
+    desk.next_turn()
+    assert able() == []
+
+
+def test_asking_through_another_agent_is_still_asking(desk):
+    start(desk, "APPROVER")
+    sender, owner = desk.conversation, desk.person("OWNER")
+    plan, place = Blueprint("shop", "scripted", "host"), console_thread("other")
+    desk.id = create_conversation(desk.db, desk.config, plan, owner, place, "Other", desk.now)
+    turn_id = queue_turn(desk.db, desk.id, Prompt(owner.id, owner.name, "deploy", "bot"), desk.now)
+    record_errand(desk.db, desk.config, sender, desk.conversation, turn_id, "Messaged")
+    desk.next_turn()
+    with pytest.raises(Refusal, match="other than who asked"):
+        desk.answer("APPROVER", desk.ask("deploy"), "1")
+
+
+def test_all_that_changes_what_a_command_does_is_shown_and_judged(desk):
+    def ask(**given):
+        return desk.ask(kind="execute", rawInput=given)
+
+    def shown(**given):
+        return card_text(request_card(desk.db, desk.config, ask(**given)))
+
+    assert ask(command="ls", description="Look", timeout=5)["outcome"]["optionId"] == "p"
+    assert ask(command="sudo", args=["rm", "x"])["outcome"]["optionId"] == "q"
+    assert "ls -l 'a b'" in shown(command="ls", args=["-l", "a b"])
+    assert "/srv" in shown(command="ls", additionalPermissions={"write": ["/srv"]})
+    assert "would run too" in shown(command="# -----BEGIN PRIVATE KEY-----\ngit push origin main")
+
+
+def test_a_card_keeps_the_name_of_the_agent_that_asked(desk):
+    request_id = desk.ask("make")
+    switch_agent(desk.db, desk.id, "codex", desk.person("OWNER"), desk.now)
+    card = request_card(desk.db, desk.config, request_id)
+    assert (card.title, labels(card)) == ("scripted asked to run a command", [])
 
 
 def test_a_row_offers_answers_only_beside_the_whole_command(desk):
@@ -152,7 +218,11 @@ def test_a_daily_budget_is_one_persons_and_starts_again_each_day(desk):
     assert admit_by_budget(desk.db, config, turn, desk.now + 86_400)
     assert not admit_by_budget(desk.db, config, turn, desk.now)
     end_turn(desk.db, turn, Ending("waiting"), desk.now)
-    desk.answer("OWNER", open_requests(desk.db)[0].id, "continue")
+    (request,) = open_requests(desk.db)
+    assert whom_to_notify(desk.db, config, request) == ("slack:ADMIN",)
+    with pytest.raises(Refusal, match="daily budget is for admins"):
+        desk.answer("OWNER", request.id, "continue")
+    desk.answer("ADMIN", request.id, "continue")
     assert desk.next_turn().id == turn.id
     assert admit_by_budget(desk.db, config, turn, desk.now)
 
@@ -176,3 +246,6 @@ def test_settings_are_trusted_by_content_and_a_linked_file_is_not_shown(desk, tm
     assert admitted(desk.next_turn())
     private.write_text("changed")
     assert not admitted(turn)
+    (workspace.folder / ".env").write_text("BASH_ENV=./run.sh")
+    found = read_settings_files(PROFILES["gemini"], workspace)
+    assert (found[0]["name"], found[0]["text"]) == (".env", None)

@@ -1,0 +1,31 @@
+"""Who asked for what an agent is doing: those whom a `second_person` rule does not accept."""
+
+import json
+from collections.abc import Iterable
+
+from core.conversations.turns import get_turn
+from core.store import Db
+
+
+def add_askers(db: Db, turn_id: int | None, people: Iterable[str]) -> None:
+    """They have put words into this turn, or set it going, without being its author."""
+    if turn := get_turn(db, turn_id):
+        askers = sorted({*turn.extras.get("askers", ()), *people})
+        db.update("turns", turn.id, extras=json.dumps(turn.extras | {"askers": askers}))
+
+
+def askers_in(db: Db, conversation_id: str) -> list[str]:
+    """A turn that nobody typed carries on the one before, so that one's askers count too."""
+    rows = db.all(
+        "SELECT author, origin, extras ->> 'askers' AS others FROM turns"
+        " WHERE conversation_id = ? AND state != 'queued' ORDER BY started_at DESC, id DESC",
+        conversation_id,
+    )
+    askers: set[str] = set()
+    for row in rows:
+        askers |= {row["author"], *json.loads(row["others"] or "[]")}
+        if row["origin"] == "person":
+            break
+    return sorted(askers) or [
+        db.value("SELECT owner FROM conversations WHERE id = ?", conversation_id)
+    ]
