@@ -1,9 +1,6 @@
-"""A mention becomes a worktree, an agent, an approval and a result."""
-
-import pytest
+"""A mention becomes a worktree, an agent, an approval and a result, also across a crash."""
 
 from tests.support.chat import eventually, everywhere
-from tests.support.real_agents import ALLOW, REAL_AGENTS, use_real_agent
 from tests.support.repos import git
 
 
@@ -46,49 +43,17 @@ async def test_from_a_mention_to_a_result_and_on(platform, daemon):
         return not await thread.find("Queued")
 
     await eventually(queue_is_clear)
+
+    await mina.reply(thread, "[[run echo once >> again.txt]]")
+    waiting = await thread.wait_for("again.txt", "Allow once")
+    await daemon.kill_and_restart()
+    await mina.click(waiting, "Allow once")
+    await thread.wait_for("again.txt +1")
+    assert (worktree / "again.txt").read_text() == "once\n"
+    assert len(daemon.query("SELECT id FROM requests")) == 2
+    assert "REPLAYED" not in await thread.text()
+
     if platform.name != "web":
         assert card.pinged == {"mina"}
         await (await eve.mention("let me in")).wait_for(eve.key)
         assert len(daemon.query("SELECT id FROM conversations")) == 1
-
-
-@everywhere
-async def test_an_approval_still_works_after_a_crash(platform, daemon):
-    await daemon.start()
-    mina = platform.person("mina")
-    thread = await mina.mention("[[run echo once >> marker.txt]]")
-    card = await thread.wait_for("marker.txt", "Allow once")
-
-    await daemon.kill_and_restart()
-    await mina.click(card, "Allow once")
-
-    await thread.wait_for("1 file changed")
-    assert (await daemon.worktree_of(thread) / "marker.txt").read_text() == "once\n"
-    assert len(daemon.query("SELECT id FROM requests")) == 1
-    assert "REPLAYED" not in await thread.text()
-
-
-@pytest.mark.parametrize(
-    ("platform", "agent"),
-    [*(("slack", agent) for agent in REAL_AGENTS), ("discord", "claude"), ("web", "claude")],
-    indirect=["platform"],
-)
-async def test_a_real_agent_asks_acts_and_remembers(platform, daemon, model_url, agent):
-    await daemon.start(**use_real_agent(daemon, agent, model_url))
-    mina = platform.person("mina")
-    thread = await mina.mention("Leave a pebble [[run touch pebble.txt]] [[say All done.]]")
-    card = await thread.wait_for("touch pebble.txt", ALLOW[agent])
-    worktree = await daemon.worktree_of(thread)
-    assert not (worktree / "pebble.txt").exists()
-
-    await mina.click(card, ALLOW[agent])
-    await thread.wait_for("1 file changed")
-    assert (worktree / "pebble.txt").exists()
-
-    await mina.reply(thread, "[[recall]]")
-    await thread.wait_for("Earlier: From mina:\nLeave a pebble")
-
-    if agent == "gemini":  # It alone refuses to open what it takes for ignored by git.
-        files = {"big.log": (b"needle\n" + b"x" * 110_000, "text/plain")}
-        await mina.reply(thread, "[[read .threadhand-attachments/3-0/big.log]]", files=files)
-        await thread.wait_for("needle")

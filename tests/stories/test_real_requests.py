@@ -1,4 +1,7 @@
-"""Each real agent's plan, question and approval, the last across a crash. All in the sandbox."""
+"""One story with each real agent, in the sandbox, spread over the three adapters.
+
+It goes from a mention through a plan, a question and an approval across a crash, to a follow-up.
+"""
 
 import json
 
@@ -12,6 +15,7 @@ from tests.support.repos import git
 _QUESTION = json.dumps({"question": "Which colour?", "choices": ["red", "blue"]})
 ASK = dict.fromkeys(("claude", "codex"), "[[ask Which colour? | red | blue]]")
 ASK |= dict.fromkeys(("opencode", "gemini"), f"[[todo A | B]] [[tool ask_person {_QUESTION} ]]")
+ADAPTERS = {"codex": "discord", "opencode": "web"}
 OWN_SETTINGS = {
     "claude": (".claude/settings.local.json", '{"permissions": {"allow": ["Bash"]}}'),
     "opencode": ("opencode.json", '{"agent": {"build": {"permission": {"bash": "allow"}}}}'),
@@ -33,7 +37,11 @@ def heard(monkeypatch):
     return requests
 
 
-@pytest.mark.parametrize("agent", REAL_AGENTS)
+@pytest.mark.parametrize(
+    ("agent", "platform"),
+    [(agent, ADAPTERS.get(agent, "slack")) for agent in REAL_AGENTS],
+    indirect=["platform"],
+)
 async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, heard, agent):
     settings = dict.fromkeys(("CLAUDE.md", "AGENTS.md", "GEMINI.md"), "Mind the gap.")
     for name, text in (*settings.items(), OWN_SETTINGS[agent]):
@@ -67,12 +75,12 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
     )
     card = await thread.wait_for("mktemp once.XXXX", ALLOW[agent])
     worktree = await daemon.worktree_of(thread)
+    assert not list(worktree.glob("once.*"))
     await daemon.kill_and_restart()
     await mina.click(card, ALLOW[agent])
     card = await thread.wait_for("touch other.txt", ALLOW[agent])
     assert len(list(worktree.glob("once.*"))) == 1 and (worktree / "a.txt").exists()
     assert "# Shop" in heard[-1], "It read a file, which Codex does in a sandbox of its own."
-    assert "Plan it" in heard[-1], "It was reloaded with its history."
 
     form = await mina.open_form(card, "Reject with a note")
     await mina.submit(form, {"What should it do instead?": "Leave it [[say Left it.]]"})
@@ -80,5 +88,16 @@ async def test_a_real_agent_plans_asks_and_waits(platform, daemon, model_url, he
     await eventually(lambda: "mina says:\nLeave it" in heard[-1])
     assert not (worktree / "other.txt").exists()
     assert git(worktree, "log", "-1", "--format=%s") == "Pebble"
+    assert git(daemon.repo, "status", "--porcelain") == ""
+
+    await mina.reply(thread, "[[recall]]")
+    await thread.wait_for("From mina:\nPlan it")
+
+    if agent == "gemini":  # It alone refuses to open what it takes for ignored by git.
+        ((turn_id,),) = daemon.query("SELECT max(id) + 1 FROM turns")
+        files = {"big.log": (b"needle\n" + b"x" * 110_000, "text/plain")}
+        path = f".threadhand-attachments/{turn_id}-0/big.log"
+        await mina.reply(thread, f"[[read {path}]]", files=files)
+        await thread.wait_for("needle")
     kinds = [kind for (kind,) in daemon.query("SELECT kind FROM requests WHERE kind != 'settings'")]
     assert kinds == ["plan", "question", "approval", "approval"]
