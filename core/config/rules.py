@@ -12,6 +12,8 @@ ToolKind = Literal[
     "read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode", "other"
 ]
 FILE_KINDS = ("read", "search", "edit", "delete", "move")
+_MOST_STARS = 3
+"""Each star in a name multiplies the time that a match can take."""
 
 
 class Rule(Section):
@@ -33,6 +35,10 @@ class Rule(Section):
                 raise ValueError(
                     f'{pattern!r} is not a pattern of paths. Write it like "src/**", ".env" or'
                     ' "/usr/include/**", with no "..", no backslash and no leading "!" or "#"'
+                )
+            if any(name.count("*") > _MOST_STARS for name in pattern.split("/")):
+                raise ValueError(
+                    f"{pattern!r} has more than {_MOST_STARS} stars in one name. Use fewer"
                 )
             if "[" in pattern:
                 _check_ranges(pattern)

@@ -151,6 +151,7 @@ def test_bash_runs_only_the_commands_that_the_parser_names(root, command):
         ('action = "allow"\ncommand = "echo \'x"', "rules[0].command"),
         ('action = "deny"\ncommand = ""', "rules[0].command"),
         ('action = "deny"\npath = "../x"', "rules[0].path"),
+        ('action = "deny"\npath = "********a"', "rules[0].path"),
         ('action = "deny"\npath = "[z-a].pem"', "rules[0].path"),
         ('action = "deny"\npath = "~\\u0000/a"', "rules[0].path"),
         ('action = "deny"\npath = "a"\ncommand = "b"', "rules[0]: A rule with a command"),
