@@ -27,7 +27,7 @@ class Allowance:
         if self._bytes > limits.stored_mb * 2**20:
             return f"more than {limits.stored_mb:g} MB to store (`limits.stored_mb`)"
         if self._posts > MOST_POSTS:
-            return f"more than {MOST_POSTS} files, or requests that it took back"
+            return f"more than {MOST_POSTS} files, or requests that came to nothing"
         return ""
 
     @property
@@ -47,9 +47,10 @@ class Allowance:
             self._chars += len(str(update.body))
         return not self.excess
 
-    def count_answer(self) -> None:
+    def count_answer(self, *, turned_down: bool) -> None:
         """For a request that no person was asked about. It may leave a line in the reply."""
         self._chars += _ENTRY_CHARS
+        self._posts += turned_down
 
     def count_post(self) -> None:
         self._posts += 1

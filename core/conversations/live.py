@@ -193,7 +193,7 @@ class LiveAgent:
         if isinstance(taken, int):
             self._await_person(taken, ask)
         else:
-            self.allowance.count_answer()
+            self.allowance.count_answer(turned_down=taken == cancelled(_kind_of(ask)))
             _respond(ask, taken)
 
     def _await_person(self, request_id: int, ask: Ask) -> None:

@@ -51,7 +51,7 @@ async def test_floods_and_oversized_input_stop_at_their_limits(platform, daemon)
     await noor.reply(loud[1], "stop")
     await loud[1].wait_for("Stopped")
     await noor.reply(loud[1], "[[flood requests]]")
-    await eventually(lambda: daemon.query("SELECT 1 FROM entries WHERE text LIKE '%50 requests%'"))
+    await eventually(lambda: daemon.query("SELECT 1 FROM turns WHERE detail LIKE '%200 files%'"))
     assert daemon.query("SELECT count(*) FROM requests") == [(50,)]
     assert daemon.log.count("not valid ACP") == 1
     assert sum(file.stat().st_size for file in daemon.data_dir.glob("threadhand.db*")) < 2**26
