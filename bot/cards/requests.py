@@ -149,9 +149,6 @@ def _action(request: Request, conversation: Conversation) -> list[Block]:
         blocks.append(Text(visible(f"`{path}` leads to `{real}`.")))
     if action.command and action.cwd != str(conversation.folder):
         blocks.append(Note(visible(f"In `{action.cwd}`")))
-    if "PRIVATE KEY-----" in action.command:
-        # Masking takes whatever words follow a key's first line for the key, commands included.
-        blocks.append(Text("What is hidden here as a private key would run too, whatever it is."))
     if action.reason:
         blocks.append(Note(f"The agent says: {visible(action.reason)}"))
     return blocks

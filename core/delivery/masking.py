@@ -20,6 +20,8 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\n-(?!----END)|[A-Za-z0-9+/=\s\\]){20,}+"
     r"(?:-----END [A-Z ]+-----)?"
 )
+_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])(?![A-Za-z0-9+/]*///)[A-Za-z0-9+/]{24,}=*")
+"""Only these are hidden in a key, so that its first line cannot hide a command from an approver."""
 _LIKENESS = bytes(b"w"[0] * bool(re.match(rb"[\w.+/=-]", bytes([n]))) for n in range(256))
 _LONG_WORD = re.compile(b"w" * 15 + b"w*")
 """Every shape is this long. Spelt out, it is found many times faster than the shapes are."""
@@ -40,7 +42,8 @@ class Masker:
     def text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        text, parts, done = _PRIVATE_KEY.sub(MASK, text), [], 0
+        text = _PRIVATE_KEY.sub(lambda key: _KEY_LINE.sub(MASK, key[0]), text)
+        parts, done = [], 0
         for word in _LONG_WORD.finditer(text.encode("ascii", "replace").translate(_LIKENESS)):
             masked, found = _SHAPES.subn(MASK, text[word.start() : word.end()])
             if found:

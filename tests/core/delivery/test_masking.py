@@ -30,3 +30,10 @@ def test_a_secret_is_not_shown_while_it_is_being_streamed(token, sent):
 def test_other_text_is_left_alone(text):
     card = Card(text, (Markdown(f"task-{text} true 3000"),))
     assert Masker([SECRET, "true", "3000"])(card) == card
+
+
+@pytest.mark.parametrize("gap", ["\n", "\\n", "\n-", " "])
+def test_a_private_key_is_hidden_and_hides_nothing_else(gap):
+    begin, commands = "-----BEGIN PRIVATE KEY-----", f"rm /srv/shop{gap}{'/' * 30}sbin/reboot"
+    shown = Masker().text(gap.join([begin, "QUJD" * 16, "QUJD" * 7 + "QQ==", commands]))
+    assert "QUJD" not in shown and commands in shown

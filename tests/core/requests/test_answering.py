@@ -141,7 +141,9 @@ def test_all_that_changes_what_a_command_does_is_shown_and_judged(desk):
     assert ask(command="sudo", args=["rm", "x"])["outcome"]["optionId"] == "q"
     assert "ls -l 'a b'" in shown(command="ls", args=["-l", "a b"])
     assert "/srv" in shown(command="ls", additionalPermissions={"write": ["/srv"]})
-    assert "would run too" in shown(command="# -----BEGIN PRIVATE KEY-----\ngit push origin main")
+    assert "git push origin main" in shown(
+        command="# -----BEGIN PRIVATE KEY-----\ngit push origin main"
+    )
 
 
 def test_a_card_keeps_the_name_of_the_agent_that_asked(desk):
