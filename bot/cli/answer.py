@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from bot.cli._daemon import ask
 from bot.cli._shared import config_option, json_option
 
 
@@ -26,17 +27,13 @@ def command(
     REQUEST is a request's number or its conversation's id. CHOICE is the label of one of its
     buttons, or `allow` or `reject`.
     """
-    from bot.control import ask_daemon
-    from core.config.loading import load_config
-
     if text is not None and not request:
         raise click.UsageError("Name the request that --text answers.")
-    data_dir = load_config(config_path).data_dir
     if choice or text is not None:
-        label = ask_daemon(data_dir, "answer", request=request, choice=choice, text=text)
+        label = ask(config_path, "answer", request=request, choice=choice, text=text)
         click.echo(json.dumps({"answered": label}) if as_json else f"Answered: {label}")
         return
-    listed = ask_daemon(data_dir, "requests", request=request)
+    listed = ask(config_path, "requests", request=request)
     if as_json:
         click.echo(json.dumps(listed, indent=2))
         return

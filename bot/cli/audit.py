@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from bot.cli._daemon import ask
 from bot.cli._shared import config_option, json_option
 
 
@@ -16,11 +17,7 @@ from bot.cli._shared import config_option, json_option
 @click.option("--limit", type=click.IntRange(1, 10**6), default=100, help="The newest this many.")
 def command(config_path: Path | None, as_json: bool, conversation: str | None, limit: int) -> None:
     """List who or what decided each request, oldest first."""
-    from bot.control import ask_daemon
-    from core.config.loading import load_config
-
-    data_dir = load_config(config_path).data_dir
-    entries = ask_daemon(data_dir, "audit", conversation=conversation, limit=limit)
+    entries = ask(config_path, "audit", conversation=conversation, limit=limit)
     if as_json:
         click.echo(json.dumps(entries, indent=2))
         return

@@ -98,7 +98,7 @@ async def hand_over(call: Call) -> None:
     app, conversation = call.app, call.conversation
     _require_owner(call)
     if len(call.message.mentions) != 1:
-        raise Refusal("Name one person.", fix="Type `!owner @`, and pick them from the list.")
+        raise Refusal("Name one person.", fix="Mention them, as in `!owner @name`.")
     heir = await app.directory.fetch_person(call.message.mentions[0])
     if not heir.role:
         raise Refusal(

@@ -18,6 +18,7 @@ from core.requests.rows import Request, open_requests
 from core.store import Db, Store
 from core.worktrees.git import Checkout
 from core.worktrees.release import is_merged
+from core.worktrees.watching import get_known_snapshot
 
 REQUESTS_SHOWN = 8
 _ROWS_SHOWN = 6
@@ -125,7 +126,7 @@ class Gatherer:
 
     async def _is_unmerged(self, conversation: Conversation) -> bool:
         """Uncommitted changes, or commits that neither the base nor a remote's base has."""
-        if await conversation.checkout.ask("status", "--porcelain"):
+        if await _is_dirty(conversation.checkout):
             return True
         branch, base = conversation.branch, conversation.base
         if not (branch and base and conversation.repo in self.config.repos):
@@ -147,6 +148,12 @@ class Gatherer:
     def _links(self, conversations: Iterable[Conversation]) -> dict[str, list[str]]:
         link_to = self.directory.link_to
         return {each.id: [link_to(each.place), link_to(each.console)] for each in conversations}
+
+
+async def _is_dirty(checkout: Checkout) -> bool:
+    if known := get_known_snapshot(checkout.folder):
+        return known.tree != await checkout.ask("rev-parse", "HEAD^{tree}")
+    return bool(await checkout.ask("status", "--porcelain"))
 
 
 def _first_rows(conversations: list[Conversation]) -> tuple[list[str], int]:

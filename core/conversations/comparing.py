@@ -13,6 +13,7 @@ from core.store import Db
 from core.worktrees.diffs import fork_point
 from core.worktrees.git import Checkout
 from core.worktrees.snapshots import Snapshot, take_snapshot
+from core.worktrees.watching import get_known_snapshot
 
 Span = Literal["turn", "uncommitted", "branch"]
 SPANS: dict[Span, str] = {
@@ -65,7 +66,8 @@ async def find_standing(services: Services, conversation: Conversation) -> Stand
     checkout = objects_of(services, conversation)
     if conversation.worktree != "released":
         async with git_access(services, conversation):
-            tree = await take_snapshot(checkout)
+            known = get_known_snapshot(checkout.folder)
+            tree = known.tree if known else await take_snapshot(checkout)
             head = await checkout.ask("rev-parse", "--verify", "--quiet", "HEAD")
     elif (saved := await services.store.run(last_recovery, conversation.folder)) and saved.ref:
         head, tree = saved.head, Snapshot.decode(saved.files).tree
