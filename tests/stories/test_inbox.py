@@ -49,6 +49,8 @@ async def test_requests_are_answered_from_the_inbox_and_the_digest(platform, dae
     for person in (mina, ada):
         assert (await person.private.wait_for("mina: Allow once")).buttons.count("Allow once") == 1
 
+    # Someone whom the clock first meets after the digest's time gets none that day.
+    await eventually(lambda: daemon.query("SELECT 1 FROM digest_days WHERE reader = 'ada'"))
     clock.set("2026-03-28T09:00+01:00")
     digest = await daily_of(mina).wait_for("Digest for Sat 28 Mar", "Allow once")
     parts = ("Older task", "waiting for 3 h", "Failed", "Doomed task", "Finished", "Newer task")
