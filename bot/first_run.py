@@ -14,7 +14,7 @@ _making = asyncio.Lock()
 
 
 async def add_default_repos(config: Config) -> None:
-    """The demo's joins configured ones only once it has been tried, so that pickers stay short."""
+    """The demo's joins configured ones only once it has been made, so that pickers stay short."""
     if not config.repos:
         if not config.chat_is_on and (
             root := await Checkout(Path()).ask("rev-parse", "--show-toplevel")
