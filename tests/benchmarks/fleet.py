@@ -72,7 +72,8 @@ async def main(process="per-session"):
             web={"metrics_token": TOKEN},
             agents={"scripted": {"process": process}},
         )
-        await start(daemon, LIVE)  # What is imported on first use is no leak.
+        # What is imported on first use is no leak, nor are the watches on the last 16 worktrees.
+        await start(daemon, 2 * LIVE)
         await finish(daemon)
         rests = [await at_rest(daemon)]
         for round_number in (1, 2):
