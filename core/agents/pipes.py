@@ -29,18 +29,17 @@ class Pipe:
     async def read_line(self, most: int) -> bytes:
         """The stream's own limit stays small, since it reads twice that much ahead."""
         await self._wait()
-        parts: list[bytes] = []
-        size = 0
-        while not (parts and parts[-1].endswith(b"\n")):
+        line = bytearray()
+        while not line.endswith(b"\n"):
             try:
-                parts.append(await self._stream.readuntil())
+                line += await self._stream.readuntil()
             except asyncio.LimitOverrunError as error:
-                parts.append(await self._stream.readexactly(error.consumed))
+                line += await self._stream.readexactly(error.consumed)
             except asyncio.IncompleteReadError as error:
-                return b"".join([*parts, error.partial])
-            if (size := size + len(parts[-1])) > most:
+                return bytes(line + error.partial)
+            if len(line) > most:
                 raise LineTooLong
-        return self._charge(b"".join(parts))
+        return self._charge(bytes(line))
 
     async def _wait(self) -> None:
         await asyncio.sleep(self._paid_at - time.monotonic() - _BURST_BYTES / _BYTES_A_SECOND)

@@ -158,7 +158,8 @@ async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
     assert b"- Read file 2 (completed)" in transcript and b"MODEL_API_KEY=[hidden]" in transcript
 
     await eventually(lambda: daemon.query("SELECT 1 FROM protocol_lines WHERE line LIKE '%leak%'"))
-    await daemon.kill_and_restart()
+    if platform.name == "slack":  # What outlasts a restart is the same on all.
+        await daemon.kill_and_restart()
     await mina.click(await thread.wait_for("Repository"), "Diagnostics")
     packed = await thread.wait_for_file(f"diagnostics-{conversation_id}.zip")
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
@@ -220,7 +221,7 @@ async def test_no_process_is_left_and_no_stranger_is_touched(platform, daemon):
 
     members = await family(2)
     await daemon.kill()
-    # Ids cannot be reused at will, so this one has all else of an agent: its command and folder.
+    # It has an agent's command and folder. The supervisor's tests give a stranger its id.
     with subprocess.Popen(
         launcher, cwd=worktree, stdin=subprocess.PIPE, start_new_session=True
     ) as stranger:
