@@ -12,7 +12,7 @@ run: .venv/installed
 	$(BIN)/threadhand run
 
 test: .venv/installed-dev
-	$(BIN)/python -m tests.support.loopback_only $(BIN)/python -m pytest -q -n auto $(ARGS)
+	$(BIN)/python -m tests.support.loopback_only $(BIN)/python -m pytest -q -n 4 $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

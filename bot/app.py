@@ -11,8 +11,6 @@ from core.access.people import Person
 from core.agents.catalog import Catalog
 from core.config import Config
 from core.conversations.engine import Engine
-from core.conversations.fleet import Fleet
-from core.conversations.protocol_log import ProtocolLog
 from core.conversations.records import Conversation, find_conversation, no_such_conversation
 from core.conversations.services import Hooks
 from core.delivery.cards import Block, Card
@@ -23,6 +21,8 @@ from core.delivery.outbox import Outbox
 from core.delivery.places import CONSOLE, Place, console_thread
 from core.delivery.showings import CardKey, Draw, show
 from core.errors import Refusal
+from core.fleet.managing import Fleet
+from core.fleet.protocol_log import ProtocolLog
 from core.store import Store
 from core.tasks import Tasks
 

@@ -14,11 +14,11 @@ from core.access.people import Person
 from core.agents.catalog import DEMO
 from core.config import Config
 from core.conversations.creating import Blueprint
-from core.conversations.references import find_skills
 from core.delivery.places import Place
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation
 from core.requests.modes import check_mode, mode_meant
+from core.starting.references import find_skills
 
 WHOLE_REPO = "."
 

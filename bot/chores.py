@@ -11,9 +11,8 @@ from bot.calls import Call
 from bot.cards.words import count
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
+from core.changes.releasing import check_may_release
 from core.conversations.records import Conversation
-from core.conversations.releasing import check_may_release
-from core.conversations.shipping import Shipment, hold_shipment
 from core.conversations.transcript import close_reply
 from core.conversations.turns import running_turn
 from core.delivery.cards import Block, Card, Code, Note, Text
@@ -21,6 +20,7 @@ from core.delivery.notices import refusal_card, replace_notice, tell_conversatio
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey
 from core.errors import Refusal, as_refusal
+from core.shipping.publishing import Shipment, hold_shipment
 from core.store import Db
 
 _queues: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()

@@ -17,15 +17,15 @@ from bot.table import features
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation, title_from
-from core.conversations.drafts import save_draft, start_draft
 from core.conversations.records import Conversation
-from core.conversations.spares import take_spare
 from core.conversations.turns import Prompt, queue_turn, queued_turns
 from core.delivery.cards import Card, Text
 from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
+from core.starting.drafts import save_draft, start_draft
+from core.starting.spares import take_spare
 from core.store import Db
 
 _NOT_OPTIONS = (

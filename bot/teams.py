@@ -5,11 +5,11 @@ import re
 from bot.app import App
 from core.access.people import Person, Role, require_role
 from core.board.visibility import fetch_visible
-from core.conversations.errands import agent_name_of
 from core.conversations.records import Conversation
 from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError
 from core.errors import Refusal
+from core.fleet.errands import agent_name_of
 from core.store import Db
 
 NAME = re.compile(r"[^\W\d_][\w-]{0,29}")

@@ -8,9 +8,9 @@ from core.agents.registry import Listing
 from core.agents.shelf import PUBLIC, Setup
 from core.agents.states import AgentStatus, State
 from core.config import Config
-from core.conversations.fleet import Job, get_job
 from core.delivery.cards import Block, Button, Card, Code, Fields, Note, Row, Text, Tone, act
 from core.delivery.plain import shorten
+from core.fleet.managing import Job, get_job
 from core.store import Db
 
 PAGE = 8

@@ -5,10 +5,10 @@ import time
 from bot.cards.header import STATUS_TONES
 from bot.cards.words import churn, count, duration, money
 from core.config import Config
-from core.conversations.races import Rival, rivals_in
 from core.conversations.records import STATUS_LABELS
-from core.conversations.runs import latest_checks
 from core.delivery.cards import Button, Card, Note, Row, act
+from core.shipping.races import Rival, rivals_in
+from core.shipping.runs import latest_checks
 from core.store import Db
 
 

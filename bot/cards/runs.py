@@ -2,7 +2,6 @@
 
 from bot.cards.words import duration
 from core.config import Config
-from core.conversations.runs import Run, RunState, get_run, latest_checks
 from core.delivery.cards import (
     Block,
     Button,
@@ -17,6 +16,7 @@ from core.delivery.cards import (
     act,
 )
 from core.delivery.plain import shorten
+from core.shipping.runs import Run, RunState, get_run, latest_checks
 from core.store import Db
 
 _SHOWN_CHARS = 1200

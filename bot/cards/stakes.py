@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.cards.words import count
+from core.changes.releasing import Stakes
 from core.conversations.recoveries import KEPT_DAYS
-from core.conversations.releasing import Stakes
 from core.delivery.cards import Block, Button, Card, Code, Text, act
 from core.worktrees.git import printable
 

@@ -4,9 +4,9 @@ from bot.blueprints import WHOLE_REPO
 from bot.holding import get_held
 from bot.options import write_options
 from core.config import Config
-from core.conversations.drafts import get_draft
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.plain import shorten
+from core.starting.drafts import get_draft
 from core.store import Db
 
 _MOST_BUTTONS = 5

@@ -20,7 +20,6 @@ from core.agents.profiles import PROFILES
 from core.agents.states import list_statuses
 from core.agents.traffic import NOT_SIGNED_IN
 from core.config import Config
-from core.conversations.fleet import fail_unfinished_jobs, get_job, job_key
 from core.conversations.records import find_conversation, get_conversation
 from core.conversations.transcript import close_reply
 from core.conversations.turns import TURN_ENDED, Turn
@@ -32,6 +31,7 @@ from core.delivery.plain import card_text
 from core.delivery.showings import CONVERSATION_CHANGED, show
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
+from core.fleet.managing import fail_unfinished_jobs, get_job, job_key
 from core.store import Db
 
 if TYPE_CHECKING:

@@ -13,9 +13,7 @@ from bot.app import App
 from bot.feature import Feature
 from bot.options import listed, parse_task, pick
 from core.agents.traffic import Json
-from core.conversations.materials import Material, quoted_material, save_attachment, text_block
 from core.conversations.records import Conversation, get_conversation, patch_conversation
-from core.conversations.references import find_skills, path_material, paths_in, skill_material
 from core.conversations.turns import TURN_ENDED, TURN_STARTED, Turn
 from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Attachment, Quote
@@ -27,6 +25,8 @@ from core.errors import Refusal
 from core.integrations.issues import MOST_LINKS, IssueLink, issue_links
 from core.requests.actions import ToolAction
 from core.requests.rules import judge, rules_of
+from core.starting.materials import Material, quoted_material, save_attachment, text_block
+from core.starting.references import find_skills, path_material, paths_in, skill_material
 from core.store import Db
 
 if TYPE_CHECKING:

@@ -14,20 +14,20 @@ from bot.calls import Call, Press, say_in
 from bot.feature import Command, Feature, Handler
 from core import VERSION
 from core.agents.traffic import Json
-from core.conversations.exporting import transcript_text
-from core.conversations.protocol_log import (
-    SessionFilter,
-    drop_old_lines,
-    protocol_text,
-    redacted,
-    secret_values,
-)
 from core.conversations.records import Conversation
 from core.delivery.cards import Button, Card, File, act
 from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
+from core.fleet.exporting import transcript_text
+from core.fleet.protocol_log import (
+    SessionFilter,
+    drop_old_lines,
+    protocol_text,
+    redacted,
+    secret_values,
+)
 
 if TYPE_CHECKING:
     from core.agents.link import Link

@@ -9,8 +9,8 @@ from bot.calls import Call, Press
 from bot.cards.changes import diff_card, file_card, folder_card
 from bot.cards.words import count
 from bot.feature import Command, Feature, Handler
+from core.changes.comparing import SPANS, Span, compare, find_standing
 from core.config import Config
-from core.conversations.comparing import SPANS, Span, compare, find_standing
 from core.conversations.records import Conversation
 from core.conversations.turns import Turn
 from core.delivery.cards import Button, Card, Code, Note, Text, act

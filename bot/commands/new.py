@@ -15,7 +15,6 @@ from bot.holding import GONE, Held, HeldIncoming, get_held, let_go
 from bot.options import OPTION_NAMES, Task, Unclear, parse_options, parse_task
 from bot.starting import holds_one_conversation, launch, launch_or_hold, start_task
 from core.conversations.creating import title_from
-from core.conversations.drafts import get_draft, reword_draft, start_draft
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.delivery.cards import Button, Card, Text, act
 from core.delivery.events import Message, Reply
@@ -25,6 +24,7 @@ from core.delivery.notices import note_card
 from core.delivery.places import Place
 from core.delivery.threads import conversation_at, unbind_thread
 from core.errors import Refusal
+from core.starting.drafts import get_draft, reword_draft, start_draft
 from core.store import Db
 
 NEW_BUTTON = Button("New conversation", act("new"), "primary")

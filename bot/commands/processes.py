@@ -19,13 +19,13 @@ from bot.feature import Command, Feature, Handler, Scope
 from core.access.people import Person
 from core.board.visibility import fetch_visible
 from core.conversations.records import find_conversation
-from core.conversations.runs import runs_going
 from core.delivery.cards import Block, Button, Card, Note, Row, Text, act
 from core.delivery.events import Replace, Reply
 from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.processes.descendants import take_census
 from core.processes.supervisor import Process
+from core.shipping.runs import runs_going
 
 if TYPE_CHECKING:
     from core.agents.link import Link

@@ -11,12 +11,9 @@ from bot.chores import Chore, commit_and_describe, describe_submodules, run_chor
 from bot.feature import Command, Feature, Handler
 from bot.starting import queue_prompt
 from core.config import Config
-from core.conversations.findings import Finding, close_finding, get_finding
 from core.conversations.memos import quoted
 from core.conversations.records import Conversation, find_conversation, get_conversation
-from core.conversations.shipping import Shipment
 from core.conversations.transcript import said_in_turn
-from core.conversations.turn_ends import after_turns
 from core.conversations.turns import Prompt, Turn
 from core.delivery.cards import Button, Card, Note, Text, act
 from core.delivery.events import Reply
@@ -25,6 +22,9 @@ from core.errors import Refusal
 from core.integrations.github import github_for
 from core.integrations.github_api import GitHubError
 from core.integrations.github_watch import pull_request_of, watch, watch_pull_request
+from core.shipping.findings import Finding, close_finding, get_finding
+from core.shipping.publishing import Shipment
+from core.shipping.turn_ends import after_turns
 from core.store import Db
 from core.worktrees.git import Checkout
 from core.worktrees.publish import tip_of

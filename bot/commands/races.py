@@ -13,10 +13,8 @@ from bot.feature import Feature, Handler
 from bot.options import Task
 from bot.racing import RACE_ENTERED, begin_race, draw_up_rivals, open_lanes
 from bot.starting import prompt_from
+from core.changes.releasing import check_may_release
 from core.config import Config
-from core.conversations.races import keep_rival, measure_rival, race_of
-from core.conversations.releasing import check_may_release
-from core.conversations.turn_ends import after_turns
 from core.conversations.turns import Turn
 from core.delivery.cards import Button, act
 from core.delivery.events import Reply
@@ -26,6 +24,8 @@ from core.delivery.showings import (
     Priority,
     redraw,
 )
+from core.shipping.races import keep_rival, measure_rival, race_of
+from core.shipping.turn_ends import after_turns
 from core.store import Db
 
 _TICK_SECONDS = 30

@@ -8,10 +8,7 @@ from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.stakes import delete_card, release_card
 from bot.feature import Command, Feature, Handler
-from core.config import Config
-from core.conversations.records import Conversation
-from core.conversations.recoveries import restore_worktree
-from core.conversations.releasing import (
+from core.changes.releasing import (
     StakesChanged,
     check_has_worktree,
     check_may_release,
@@ -19,7 +16,10 @@ from core.conversations.releasing import (
     fetch_stakes,
     release_worktree,
 )
-from core.conversations.tidying import settle_interrupted_releases, tidy_up
+from core.changes.tidying import settle_interrupted_releases, tidy_up
+from core.config import Config
+from core.conversations.records import Conversation
+from core.conversations.recoveries import restore_worktree
 from core.delivery.cards import Button, act
 from core.delivery.events import Replace, Reply
 from core.delivery.notices import note_card

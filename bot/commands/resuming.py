@@ -22,19 +22,19 @@ from core.board.visibility import fetch_audiences
 from core.conversations.creating import create_conversation, title_from
 from core.conversations.pins import can_be_warmed
 from core.conversations.records import STATUS_LABELS, Conversation
-from core.conversations.saved_sessions import (
-    SavedSession,
-    fetch_saved_sessions,
-    get_offered_session,
-    holder_of,
-    offer_session,
-)
 from core.delivery.cards import Block, Button, Card, Note, Row, Text, act
 from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
 from core.delivery.places import CONSOLE, Place
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
+from core.fleet.saved_sessions import (
+    SavedSession,
+    fetch_saved_sessions,
+    get_offered_session,
+    holder_of,
+    offer_session,
+)
 from core.processes.homes import carry_session, private_home
 from core.store import Db
 

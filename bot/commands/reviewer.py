@@ -12,7 +12,6 @@ from bot.feature import Command, Feature
 from bot.options import parse_task
 from bot.starting import begin, holds_one_conversation
 from bot.teams import fetch_room_beside
-from core.conversations.findings import Finding, report_finding
 from core.conversations.git_access import git_access
 from core.conversations.memos import add_memo, quoted
 from core.conversations.records import (
@@ -22,12 +21,13 @@ from core.conversations.records import (
     update_conversation,
 )
 from core.conversations.transcript import said_in_turn
-from core.conversations.turn_ends import after_turns
 from core.conversations.turns import Prompt, Turn
 from core.delivery.cards import Button, Card, Markdown, Text, act
 from core.delivery.notices import tell_conversation
 from core.delivery.plain import fenced, shorten
 from core.errors import Refusal
+from core.shipping.findings import Finding, report_finding
+from core.shipping.turn_ends import after_turns
 from core.store import Db
 from core.worktrees.diffs import fork_point
 from core.worktrees.publish import Author, write_commit

@@ -15,11 +15,7 @@ from bot.cards.runs import can_be_fixed, run_card
 from bot.feature import Command, Feature, Handler
 from bot.starting import queue_prompt
 from core.access.audit import AuditEntry, add_audit_entry
-from core.conversations.checks import check_steps, check_turn, configured_tasks, file_tasks
 from core.conversations.memos import quoted
-from core.conversations.running import carry_out_runs, end_interrupted_runs
-from core.conversations.runs import Run, RunKind, RunStep, end_run, get_run, start_run
-from core.conversations.turn_ends import after_turns
 from core.conversations.turns import Prompt
 from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Reply
@@ -28,6 +24,10 @@ from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, Priority, redraw
 from core.errors import Refusal
 from core.requests.policy import judge_command
+from core.shipping.checks import check_steps, check_turn, configured_tasks, file_tasks
+from core.shipping.running import carry_out_runs, end_interrupted_runs
+from core.shipping.runs import Run, RunKind, RunStep, end_run, get_run, start_run
+from core.shipping.turn_ends import after_turns
 from core.store import Db
 
 _LONGEST_COMMAND = 30_000

@@ -10,12 +10,12 @@ from bot.options import Task, parse_task
 from bot.racing import start_one_or_race
 from bot.starting import queue_prompt
 from core.access.people import OPERATOR, identify
-from core.conversations.answers import final_turn
 from core.conversations.records import STATUS_LABELS, get_conversation
 from core.conversations.transcript import said_in_turn
 from core.conversations.turns import Prompt, get_turn, queued_turns
 from core.delivery.places import CONSOLE, Place
 from core.errors import Refusal
+from core.fleet.answers import final_turn
 from core.store import Db
 
 

@@ -15,11 +15,11 @@ from bot.chores import (
 from bot.feature import Command, Feature
 from bot.starting import queue_prompt
 from core.conversations.memos import quoted
-from core.conversations.shipping import Shipment
 from core.conversations.turns import Prompt
 from core.delivery.cards import Button, Card, Code, Note, Text
 from core.delivery.notices import note_card
 from core.integrations.github_watch import pull_request_of
+from core.shipping.publishing import Shipment
 from core.worktrees.publish import tip_of
 from core.worktrees.snapshots import changes_between, take_snapshot
 

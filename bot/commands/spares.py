@@ -2,7 +2,7 @@
 
 from bot.app import App
 from bot.feature import Feature
-from core.conversations.spare_keeping import SpareKeeper
+from core.starting.spare_keeping import SpareKeeper
 
 
 async def start(app: App) -> None:

@@ -11,11 +11,11 @@ from bot.calls import Call, say_in
 from bot.feature import Command, Feature
 from bot.teams import NAME, fetch_reachable, parse_agent_name
 from core.agents.traffic import Json
-from core.conversations.errands import agent_name_of, deliver_answers
 from core.conversations.records import Conversation, patch_conversation
 from core.conversations.turns import TURN_ENDED, Turn
 from core.delivery.notices import note_card
 from core.errors import Refusal
+from core.fleet.errands import agent_name_of, deliver_answers
 from core.store import Db
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from bot.cards.replies import prompt_card, reply_card
 from bot.cards.results import result_card
 from bot.feature import Command, Feature, Handler
 from core.conversations.memos import restart_from_recap
-from core.conversations.runs import stop_everything
 from core.conversations.stopping import retry_turn
 from core.conversations.turns import get_turn
 from core.delivery.cards import Card
@@ -16,6 +15,7 @@ from core.delivery.events import Reply
 from core.delivery.notices import get_notice, note_card
 from core.delivery.showings import CardKey
 from core.errors import Refusal
+from core.shipping.runs import stop_everything
 from core.store import Db
 
 _NOTHING_TO_STOP = "Nothing is running here."

@@ -8,9 +8,9 @@ from bot.app import App
 from bot.feature import Feature
 from core.agents.traffic import Json
 from core.conversations.records import Conversation
-from core.conversations.titles import fetch_title, is_unnamed, offer_title
 from core.conversations.turns import Turn
 from core.errors import Refusal
+from core.starting.titles import fetch_title, is_unnamed, offer_title
 
 if TYPE_CHECKING:
     from core.agents.link import Link

@@ -7,13 +7,8 @@ from bot.app import App
 from bot.calls import Press
 from bot.cards.words import count
 from bot.feature import Feature, Handler
-from core.config import Config
-from core.conversations.checkpoints import checkpoint_in_advance, get_checkpoint, hold_snapshots
-from core.conversations.git_access import git_access
-from core.conversations.overlap import look_for_overlap
-from core.conversations.records import find_conversation
-from core.conversations.turns import TURN_ENDED, Turn, get_turn
-from core.conversations.undoing import (
+from core.changes.overlap import look_for_overlap
+from core.changes.undoing import (
     FILES_REWOUND,
     get_undo,
     is_undone,
@@ -21,6 +16,11 @@ from core.conversations.undoing import (
     note_interrupted_undos,
     undo_turn,
 )
+from core.config import Config
+from core.conversations.checkpoints import checkpoint_in_advance, get_checkpoint, hold_snapshots
+from core.conversations.git_access import git_access
+from core.conversations.records import find_conversation
+from core.conversations.turns import TURN_ENDED, Turn, get_turn
 from core.delivery.cards import Block, Button, Card, Note, Text, act
 from core.delivery.events import Reply
 from core.errors import Refusal

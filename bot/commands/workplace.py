@@ -13,12 +13,12 @@ from bot.feature import Feature
 from core.agents.traffic import Json
 from core.config import Config
 from core.config.repos import McpServer, Workplace
-from core.conversations.materials import text_block
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.turns import Turn
 from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.processes.shell import run_shell
+from core.starting.materials import text_block
 from core.store import Db
 from core.worktrees.copying import copy_files, env_values, keep_values, kept_values, list_ignored
 from core.worktrees.git import Checkout

@@ -11,8 +11,8 @@ from core.agents.pool import Pool
 from core.agents.traffic import NOT_SIGNED_IN, AgentError
 from core.config import Config
 from core.conversations.services import Hooks, Services
-from core.conversations.trials import trial_link
 from core.errors import Refusal
+from core.fleet.trials import trial_link
 from core.processes.choosing import default_image
 from core.processes.supervisor import Supervisor
 from core.requests.policy import rules_got_past

@@ -11,10 +11,10 @@ from core.agents.meta import parse_meta
 from core.agents.shelf import ProcessKind, Setup
 from core.agents.states import AgentStatus, list_statuses
 from core.config import Config
-from core.conversations.protocol_log import redacted
 from core.delivery.cards import Card
 from core.delivery.notices import note_card
 from core.errors import Refusal
+from core.fleet.protocol_log import redacted
 
 
 async def fetch_statuses(app: App) -> list[AgentStatus]:

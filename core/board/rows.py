@@ -7,10 +7,10 @@ from typing import Literal
 from core.access.people import Person
 from core.board.marks import MARK
 from core.config import Config
-from core.conversations.drafts import get_draft
 from core.conversations.records import STATUS_LABELS, Conversation
 from core.delivery.showings import redraw_header
 from core.requests.rows import Request, requests_in_state
+from core.starting.drafts import get_draft
 from core.store import Db
 
 TAGS = ("red", "orange", "yellow", "green", "blue", "purple")

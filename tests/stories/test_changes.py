@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.async_api import expect
 
-from core.conversations.releasing import REMOVING
+from core.changes.releasing import REMOVING
 from tests.support.chat import eventually, everywhere
 from tests.support.real_agents import require
 from tests.support.repos import add_remote, commit_files, git, make_repo

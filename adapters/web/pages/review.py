@@ -16,7 +16,7 @@ from adapters.web.markup import document
 from adapters.web.rendering import SAFE_IMAGES, page
 from adapters.web.site import site_of
 from adapters.web.visitors import conversation_of
-from core.conversations.comparing import SPANS, Comparison, Span, compare, objects_of
+from core.changes.comparing import SPANS, Comparison, Span, compare, objects_of
 from core.conversations.services import Services
 from core.delivery.masking import Masker
 from core.errors import Refusal

@@ -13,14 +13,6 @@ from bot.mcp.tool import Arguments, Tool
 from bot.options import Task
 from bot.starting import holds_one_conversation, queue_prompt, start_conversation
 from bot.teams import check_room_beside, fetch_owner, fetch_reachable, parse_agent_name
-from core.conversations.errands import (
-    agent_name_of,
-    called,
-    record_errand,
-    show_message,
-    stop_if_too_long,
-    too_many_hops,
-)
 from core.conversations.records import (
     STATUS_LABELS,
     Conversation,
@@ -32,6 +24,14 @@ from core.conversations.turns import Prompt, queued_turns
 from core.delivery.cards import Block, Card, File, Text
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
+from core.fleet.errands import (
+    agent_name_of,
+    called,
+    record_errand,
+    show_message,
+    stop_if_too_long,
+    too_many_hops,
+)
 from core.processes.choosing import LEVELS
 from core.requests.actions import ToolAction
 from core.requests.rules import judge, rules_of

@@ -2,8 +2,8 @@ import pytest
 
 from bot.commands.runs import as_typed_at_a_prompt
 from bot.racing import parse_rivals
-from core.conversations.running import as_on_a_terminal
 from core.errors import Refusal
+from core.shipping.running import as_on_a_terminal
 
 
 @pytest.mark.parametrize(

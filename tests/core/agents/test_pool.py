@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.agents.pool import Pool
-from core.conversations.protocol_log import redacted
 from core.delivery.masking import Masker
+from core.fleet.protocol_log import redacted
 
 
 class Tenant:

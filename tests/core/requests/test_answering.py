@@ -10,7 +10,6 @@ from core.config.limits import LimitsConfig
 from core.conversations.answered import take_responses
 from core.conversations.asking import MOST_OPEN, put_to_people, question_draft
 from core.conversations.creating import Blueprint, create_conversation
-from core.conversations.errands import record_errand
 from core.conversations.gates import admit_by_budget, admit_by_settings, read_settings_files
 from core.conversations.records import patch_conversation
 from core.conversations.stopping import expire_requests, retry_turn, stop_conversation
@@ -19,6 +18,7 @@ from core.conversations.turns import Ending, Prompt, end_turn, queue_turn
 from core.delivery.places import console_thread
 from core.delivery.plain import card_text
 from core.errors import Refusal
+from core.fleet.errands import record_errand
 from core.requests.answerers import may_answer, whom_to_notify
 from core.requests.answers import answer_in_words
 from core.requests.modes import check_mode

@@ -7,7 +7,6 @@ the whole chain also stops agents that each send several messages.
 import json
 
 from core.config import Config
-from core.conversations.answers import final_turn
 from core.conversations.askers import add_askers, askers_in
 from core.conversations.memos import add_memo, quoted
 from core.conversations.records import Conversation, find_conversation
@@ -16,6 +15,7 @@ from core.conversations.turns import Prompt, Turn, get_turn, last_turn, queue_tu
 from core.delivery.cards import Card, Markdown, Text
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
+from core.fleet.answers import final_turn
 from core.store import Db
 
 ANSWER_CHARS = 20_000

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.conversations.task_files import parse_tasks, read_tasks, steps_of
 from core.errors import Refusal
+from core.shipping.task_files import parse_tasks, read_tasks, steps_of
 
 ROOT = Path("/project")
 SAMPLE = """{ // See "the docs", at https://example.invalid

@@ -10,8 +10,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from core.conversations.runs import RunStep
 from core.errors import Refusal
+from core.shipping.runs import RunStep
 from core.worktrees.confined import open_file
 
 _PLACES = ("tasks.json", ".vscode/tasks.json", ".zed/tasks.json")

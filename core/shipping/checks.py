@@ -9,12 +9,12 @@ from pathlib import Path
 
 from core.config import Config
 from core.conversations.records import Conversation, find_conversation
-from core.conversations.runs import RunStep, latest_checks, start_run
 from core.conversations.services import Services
-from core.conversations.task_files import read_tasks, steps_of
 from core.conversations.turns import Turn
 from core.delivery.notices import refusal_card, tell_conversation
 from core.errors import Refusal
+from core.shipping.runs import RunStep, latest_checks, start_run
+from core.shipping.task_files import read_tasks, steps_of
 from core.store import Db
 
 

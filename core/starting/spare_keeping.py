@@ -8,13 +8,15 @@ import time
 from pathlib import Path
 
 from core.agents.catalog import DEMO
+from core.changes.releasing import discard_conversation, discard_worktree
 from core.conversations.checkpoints import checkpoint_in_advance
 from core.conversations.engine import Engine
 from core.conversations.folders import let_git_finish, prepare_folder
 from core.conversations.records import Conversation, patch_conversation, update_conversation
 from core.conversations.recoveries import others_in_folder
-from core.conversations.releasing import discard_conversation, discard_worktree
-from core.conversations.spares import (
+from core.errors import Refusal
+from core.processes.choosing import choose_isolation, default_image
+from core.starting.spares import (
     SPARE_WANTED,
     Kind,
     add_spare,
@@ -22,8 +24,6 @@ from core.conversations.spares import (
     recent_kinds,
     withdraw_spare,
 )
-from core.errors import Refusal
-from core.processes.choosing import choose_isolation, default_image
 from core.store import Db
 from core.tasks import wait_for_event
 from core.worktrees.base import Base, fetch_base

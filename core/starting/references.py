@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from core.conversations.materials import (
+from core.errors import Refusal
+from core.processes.launch import Workspace
+from core.starting.materials import (
     IMAGE_BYTES,
     INLINE_BYTES,
     Material,
@@ -13,8 +15,6 @@ from core.conversations.materials import (
     file_material,
     text_material,
 )
-from core.errors import Refusal
-from core.processes.launch import Workspace
 from core.worktrees.confined import read_inside, real_path_inside
 
 MOST_PATHS = 50

@@ -8,7 +8,10 @@ from dataclasses import replace
 
 from core.conversations.folders import prepare_folder
 from core.conversations.records import Conversation, get_conversation
-from core.conversations.runs import (
+from core.conversations.services import Services
+from core.errors import Refusal, as_refusal
+from core.processes.shell import KEPT_CHARS, ShellResult, run_shell
+from core.shipping.runs import (
     RUN_CHANGED,
     Run,
     RunState,
@@ -19,9 +22,6 @@ from core.conversations.runs import (
     runs_going,
     start_run,
 )
-from core.conversations.services import Services
-from core.errors import Refusal, as_refusal
-from core.processes.shell import KEPT_CHARS, ShellResult, run_shell
 from core.store import Db
 from core.tasks import Tasks, wait_for_event
 

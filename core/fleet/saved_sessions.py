@@ -5,8 +5,8 @@ from pathlib import Path
 
 from core.agents.traffic import Json
 from core.conversations.services import Services
-from core.conversations.trials import trial_link
 from core.delivery.plain import shorten
+from core.fleet.trials import trial_link
 from core.store import Db
 
 _MOST_PAGES = 10

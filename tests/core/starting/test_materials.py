@@ -3,11 +3,11 @@ import os
 import pytest
 
 from core.conversations.creating import title_from
-from core.conversations.materials import INLINE_BYTES, quoted_material, save_attachment
-from core.conversations.references import find_skills, path_material, paths_in, skill_material
 from core.delivery.events import Attachment, Quote
 from core.errors import Refusal
 from core.processes.launch import Workspace
+from core.starting.materials import INLINE_BYTES, quoted_material, save_attachment
+from core.starting.references import find_skills, path_material, paths_in, skill_material
 
 JPEG = b"\xff\xd8\xff\xe0 pixels"
 

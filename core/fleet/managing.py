@@ -11,11 +11,11 @@ from core.agents.shelf import Install
 from core.agents.states import State
 from core.agents.traffic import NOT_SIGNED_IN
 from core.conversations.engine import Engine
-from core.conversations.spares import SPARE_WANTED
-from core.conversations.trials import try_agent
 from core.delivery.plain import shorten
 from core.delivery.showings import CONVERSATION_CHANGED, CardKey, Priority, redraw
 from core.errors import Refusal, as_refusal
+from core.fleet.trials import try_agent
+from core.starting.spares import SPARE_WANTED
 from core.store import Db
 from core.tasks import Tasks
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from core.conversations.comparing import find_standing
+from core.changes.comparing import find_standing
 from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.delivery.cards import Card, Text

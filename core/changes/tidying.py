@@ -4,10 +4,10 @@ import asyncio
 import logging
 from pathlib import Path
 
+from core.changes.releasing import REMOVING, read_stakes, release_worktree
 from core.conversations.engine import Engine
 from core.conversations.records import Conversation
 from core.conversations.recoveries import expire_recoveries, settle_interrupted_release
-from core.conversations.releasing import REMOVING, read_stakes, release_worktree
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db

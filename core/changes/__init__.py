@@ -1,0 +1,1 @@
+"""What a conversation has changed: comparing, undoing, and releasing its worktree."""

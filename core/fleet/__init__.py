@@ -1,0 +1,1 @@
+"""Agents beyond one conversation: their versions, saved sessions, messages and logs."""
