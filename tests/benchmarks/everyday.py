@@ -28,7 +28,7 @@ async def everyday(label, name="slack", *, files=5000, prepare=None, pause=2, bo
         report(f"{label}: start to connected", (time.monotonic() - began) * 1000, "ms")
         await asyncio.sleep(2 * pause)
         report(f"{label}: idle memory", memory_mb(daemon), "MB")
-        times = defaultdict(list)
+        times, calls = defaultdict(list), {}
         mina = platform.person("mina")
 
         async def step(what, action, text, thread=None):
@@ -36,6 +36,9 @@ async def everyday(label, name="slack", *, files=5000, prepare=None, pause=2, bo
             sent = await action
             thread = thread or sent
             times[what].append(await shown_at(platform, thread, text, since) - since)
+            if name != "web" and platform.server.delay:
+                until = since + times[what][-1]
+                calls[what] = sum(since < call.at <= until for call in platform.server.calls)
             await asyncio.sleep(pause)
             return thread
 
@@ -51,6 +54,8 @@ async def everyday(label, name="slack", *, files=5000, prepare=None, pause=2, bo
             )
         for what, seconds in times.items():
             report_median(f"{label}: {what}", seconds)
+        for what, count in calls.items():
+            report(f"{label}: {what}, calls made", count)
         return statistics.median(times["mention to first text"])
 
 
