@@ -23,7 +23,7 @@ def command(as_json: bool, config_path: Path | None) -> None:
     rows = [
         [
             *(each["pid"], each["kind"], each["name"], each["version"]),
-            ",".join(each["conversations"]),
+            ", ".join(each["conversations"] + ["a spare"] * each["spare"]),
             *(f"{each['memory_mb']} MB", duration(each["seconds"]), each["command"]),
         ]
         for each in listed

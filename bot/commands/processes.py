@@ -26,6 +26,7 @@ from core.errors import Refusal
 from core.processes.descendants import take_census
 from core.processes.supervisor import Process
 from core.shipping.runs import runs_going
+from core.store import Db
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -162,7 +163,17 @@ async def press_stop(press: Press) -> Reply:
 
 
 async def control_ps(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
-    return [asdict(process) for process in await _fetch_all(app)]
+    listed = await _fetch_all(app)
+    rows = await app.store.run(Db.all, "SELECT id FROM conversations WHERE state = 'spare'")
+    spares = {row["id"] for row in rows}
+    return [
+        asdict(process)
+        | {
+            "conversations": [each for each in process.conversations if each not in spares],
+            "spare": not spares.isdisjoint(process.conversations),
+        }
+        for process in listed
+    ]
 
 
 FEATURE = Feature(

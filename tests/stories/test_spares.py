@@ -62,6 +62,8 @@ async def test_a_spare_follows_use_and_gives_up_its_slot(platform, daemon):
     assert await daemon.id_of(busy) != unsuited
 
     kept = await ready_spare(daemon, "other")
+    _, processes = await daemon.cli("ps")
+    assert "a spare" in processes and kept not in processes
     named = await mina.mention("name=mine Hello\n[[say Got a slot.]]")
     await named.wait_for("Got a slot.")
     assert await daemon.id_of(named) != kept
