@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 config_folder: ContextVar[Path] = ContextVar("config_folder", default=Path())
 """Where relative paths start: the folder of the file being read."""
+people_names: ContextVar[set[str] | None] = ContextVar("people_names", default=None)
+"""The names under `[people]` in the config being read."""
 
 
 class Section(BaseModel):
@@ -37,6 +39,14 @@ def _matching(pattern: str, example: str) -> AfterValidator:
         return text.strip()
 
     return AfterValidator(check)
+
+
+def _known(who: str) -> str:
+    if ":" not in who and (names := people_names.get()) is not None and who not in names:
+        raise ValueError(
+            f'{who!r} is not in [people]. For an account, write "slack:ID" or "discord:ID"'
+        )
+    return who
 
 
 def _zone(name: str) -> str:
@@ -75,6 +85,7 @@ Who = Annotated[
         r"slack:(group:)?[A-Z0-9]+|discord:(role:)?\d+|\w[\w.-]*",
         '"slack:U123", "slack:group:S123", "discord:123", "discord:role:123" or a [people] name',
     ),
+    AfterValidator(_known),
 ]
 AccountKey = Annotated[str, _matching(r"slack:[A-Z0-9]+|discord:\d+", '"slack:U123"')]
 ChannelKey = Annotated[str, _matching(r"slack:[A-Z0-9]+|discord:\d+", '"slack:C123"')]

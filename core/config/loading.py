@@ -5,11 +5,12 @@ import os
 import re
 import tomllib
 import typing
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
 import platformdirs
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
@@ -18,7 +19,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from core.config.fields import config_folder
+from core.config.fields import config_folder, people_names
 from core.config.settings import Config
 from core.errors import Refusal
 
@@ -59,18 +60,21 @@ def load_config(path: Path | None) -> Config:
             )
             return env_settings, from_folder, init_settings
 
-    token = config_folder.set(file.parent)
+        @model_validator(mode="before")
+        @classmethod
+        def _inform_the_fields(cls, merged: dict[str, Any]) -> dict[str, Any]:
+            config_folder.set(file.parent)
+            people = merged.get("people", {})
+            people_names.set(set(people) if isinstance(people, dict) else None)
+            return merged
+
     try:
-        config = Loaded(**values)
+        config = copy_context().run(lambda: Loaded(**values))
     except ValidationError as error:
         raise _faulty(file, [_describe(fault) for fault in error.errors()]) from None
     except SettingsError as error:
         fault = f"A THREADHAND_ variable or secret cannot be read: {error}. Write lists as JSON."
         raise _faulty(file, [fault]) from None
-    finally:
-        config_folder.reset(token)
-    if faults := _unknown_people(config):
-        raise _faulty(file, faults)
     config._sources = tuple(source.resolve() for source in (file, secrets) if source.exists())
     return config
 
@@ -94,17 +98,6 @@ def _read_toml(file: Path) -> dict[str, Any]:
 
 def _faulty(file: Path, faults: list[str]) -> Refusal:
     return Refusal("\n  ".join([f"The config {file} needs correcting:", *faults]))
-
-
-def _unknown_people(config: Config) -> list[str]:
-    lists = {"access.admins": config.access.admins, "access.members": config.access.members}
-    lists |= {f"repos.{name}.approvers": repo.approvers for name, repo in config.repos.items()}
-    return [
-        f'{key}: {who!r} is not in [people]. For an account, write "slack:ID" or "discord:ID".'
-        for key, listed in lists.items()
-        for who in listed
-        if ":" not in who and who not in config.people
-    ]
 
 
 def _describe(fault: ErrorDetails) -> str:

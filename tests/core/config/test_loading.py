@@ -31,10 +31,14 @@ def test_the_example_loads_however_it_is_saved(load, tmp_path):
 
 def test_every_fault_is_reported_at_once_with_its_key(load):
     with pytest.raises(Refusal) as refused:
-        load('isolaton = "host"\n[limits]\nlive_agents = "many"\n[repos.shop]\npath = "nowhere"')
+        load(
+            'isolaton = "host"\n[limits]\nlive_agents = "many"\n[people.ada]\n'
+            '[repos.shop]\npath = "nowhere"\napprovers = ["ada", "mina"]'
+        )
     said = str(refused.value)
     assert "isolaton: unknown key. Did you mean isolation?" in said
     assert "limits.live_agents: " in said
+    assert "repos.shop.approvers[1]: 'mina' is not in [people]" in said and "'ada'" not in said
     assert "repos.shop.path: " in said and "is not a folder" in said
 
 
