@@ -1,4 +1,4 @@
-"""Telling an owner, once, that their conversation's thread takes no more posts."""
+"""A thread that takes no posts: its owner is told once, or its channel gets the answer."""
 
 import logging
 
@@ -10,7 +10,7 @@ from core.delivery.notices import post_notice
 from core.delivery.outbox import UNDELIVERED
 from core.delivery.places import Place
 from core.delivery.posts import get_posts
-from core.delivery.showings import Showing
+from core.delivery.showings import Showing, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.store import Db
@@ -18,6 +18,8 @@ from core.store import Db
 log = logging.getLogger(__name__)
 _AWAITED = ("reply", "request", "result")
 """Kinds of card that someone waits for. A stale header in an archived channel harms nobody."""
+_ANSWERS = ("held", "notice")
+"""Kinds of card that answer a message from which no conversation came."""
 
 
 def _still_to_be_told(db: Db, showing: Showing) -> Conversation | None:
@@ -58,10 +60,30 @@ async def _tell_owner(app: App, showing: Showing) -> None:
             return
 
 
+def _is_unanswered(db: Db, showing: Showing) -> bool:
+    return not conversation_at(db, showing.place) and not get_posts(db, showing.id)
+
+
+async def _answer_in_channel(app: App, showing: Showing) -> None:
+    """Only where the channel has the thread's readers."""
+    place = showing.place
+    if not await app.store.run(_is_unanswered, showing):
+        return
+    try:
+        audience = await app.directory.platforms[place.platform].fetch_audience(place)
+    except DeliveryError as error:
+        log.warning("Could not answer outside %s: %r", place.key, error)
+        return
+    if not audience.thread:
+        await app.store.run(show, showing.key, audience)
+
+
 async def start(app: App) -> None:
     def undelivered(showing: Showing) -> None:
         if showing.key.kind in _AWAITED:
             app.tasks.spawn(_tell_owner(app, showing))
+        elif showing.key.kind in _ANSWERS and showing.place.thread:
+            app.tasks.spawn(_answer_in_channel(app, showing))
 
     app.store.listen(UNDELIVERED, undelivered)
 

@@ -5,6 +5,7 @@ import re
 
 from tests.support.chat import eventually, everywhere, in_chat
 from tests.support.daemon import SCRIPTED_AGENT
+from tests.support.discord.world import BOT, OPEN_THREADS
 from tests.support.github import SITE, FakeGitHub
 from tests.support.repos import commit_files, git, make_repo
 
@@ -141,6 +142,15 @@ async def test_a_thread_so_far_a_channel_and_direct_messages(platform, daemon):
         await mina.reply(direct, "repo=shop fourth")
         await mina.click(await direct.wait_for("is fixed", "Start separately"), "Start separately")
         assert "shop" in (await direct.wait_for("Repository", count=4)).text
+
+        # Where no thread can be opened, a picker and a refusal come in the channel.
+        platform.server.overwrite(platform.named("flat"), BOT, deny=OPEN_THREADS)
+        await mina.mention("!stauts", "flat")
+        await mina.mention("repo=shopp hello", "flat")
+        flat = platform.channel_feed("flat")
+        await flat.wait_for("Did you mean !status")
+        await mina.click(await flat.wait_for("The task is kept", "shop"), "shop")
+        await mina.private.wait_for("I could not post in the thread of “hello")
     else:
         assert await daemon.id_of(direct) == first
         await (await platform.threads())[-1].wait_for("Done")
