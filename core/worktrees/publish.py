@@ -11,7 +11,7 @@ from pathlib import Path
 
 from core.errors import Refusal
 from core.worktrees.git import Checkout, GitError, printable
-from core.worktrees.snapshots import changes_between, files_lock, scan
+from core.worktrees.snapshots import changes_between, files_lock, scan, scan_from_index
 
 _NETWORK_SECONDS = 600
 _SIGNING_SECONDS = 30
@@ -48,7 +48,7 @@ async def count_commits(checkout: Checkout, tip: str, *without: str) -> int:
 async def commit_all(checkout: Checkout, message: str, author: Author) -> Commit | None:
     """None when nothing has changed."""
     async with files_lock(checkout.folder):
-        head, tree = await tip_of(checkout, "HEAD"), (await scan(checkout)).tree
+        head, tree = await tip_of(checkout, "HEAD"), (await scan_from_index(checkout)).tree
         before = head or await checkout.git("mktree", stdin=[])
         if not (changes := await changes_between(checkout, before, tree)):
             return None

@@ -85,6 +85,13 @@ async def scan(checkout: Checkout, also: Collection[str] = ()) -> Snapshot:
         return await _scan(checkout, index, also)
 
 
+async def scan_from_index(checkout: Checkout) -> Snapshot:
+    """Slower than `scan`, which can miss a submodule that no `.gitmodules` names."""
+    await scan(checkout)  # It notes the quirks of files that the real index already has.
+    Path(own_index(checkout)["GIT_INDEX_FILE"]).unlink(missing_ok=True)
+    return await scan(checkout)
+
+
 async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snapshot:
     try:
         stamp = _stamp(index.with_name("index"), common_dir(index.parent) / "info" / "exclude")

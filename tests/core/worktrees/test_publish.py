@@ -75,6 +75,16 @@ async def test_nothing_planted_runs_and_a_submodule_moves(tmp_path, repo, work):
     assert git(repo, "rev-parse", "topic:inner") == moved_to
 
 
+async def test_a_commit_keeps_a_submodule_that_only_the_index_knows(work):
+    assert await commit_all(work, "Nothing", MINA) is None
+    (work.folder / "lib").mkdir()
+    git(work.folder, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    git(work.folder, "commit", "-m", "Library")
+    (work.folder / "a.txt").write_text("changed\n")
+    assert (await commit_all(work, "Change", MINA)).files == 1
+    assert git(work.folder, "rev-parse", "HEAD:lib") == "1" * 40
+
+
 async def test_a_merge_keeps_uncommitted_work_in_other_files(repo, work):
     theirs = commit_files(repo, {"b.txt": "theirs\n"})
     commit_files(work.folder, {"c.txt": "c\n"})
