@@ -15,17 +15,13 @@ def add_askers(db: Db, turn_id: int | None, people: Iterable[str]) -> None:
 
 
 def askers_in(db: Db, conversation_id: str) -> list[str]:
-    """A turn that nobody typed carries on the one before, so that one's askers count too."""
+    """Of every turn so far, since an agent may act now on what it was told long ago."""
     rows = db.all(
-        "SELECT author, origin, extras ->> 'askers' AS others FROM turns"
-        " WHERE conversation_id = ? AND state != 'queued' ORDER BY started_at DESC, id DESC",
+        "SELECT DISTINCT author, extras ->> 'askers' AS others FROM turns"
+        " WHERE conversation_id = ? AND state != 'queued'",
         conversation_id,
     )
-    askers: set[str] = set()
-    for row in rows:
-        askers |= {row["author"], *json.loads(row["others"] or "[]")}
-        if row["origin"] == "person":
-            break
+    askers = {who for row in rows for who in (row["author"], *json.loads(row["others"] or "[]"))}
     return sorted(askers) or [
         db.value("SELECT owner FROM conversations WHERE id = ?", conversation_id)
     ]

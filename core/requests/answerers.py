@@ -51,7 +51,7 @@ def check_may_answer(
     if agrees and person.is_among(request.body.get("askers", ())):
         raise Refusal(
             f"The rule `{request.body['rule']}` needs someone other than who asked.",
-            fix="Have one of the repository's approvers, or an admin, answer.",
+            fix="Have an approver or an admin answer who has not prompted this agent.",
         )
 
 

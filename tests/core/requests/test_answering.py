@@ -24,7 +24,7 @@ from core.requests.answers import answer_in_words
 from core.requests.modes import check_mode
 from core.requests.policy import judge_command
 from core.requests.rows import get_request, open_requests, withdraw_request
-from tests.support.desk import ACCOUNTS, OPTIONS
+from tests.support.desk import ACCOUNTS, OPTIONS, Desk
 
 
 def labels(card):
@@ -90,7 +90,7 @@ def test_who_may_answer_and_who_is_told(desk):
     assert who("deploy") == (["OWNER", "ADMIN"], ("slack:OWNER",))
 
 
-def test_whoever_had_a_hand_in_a_turn_is_no_second_person(desk):
+def test_whoever_had_a_hand_in_any_turn_is_no_second_person(desk, tmp_path):
     def able():
         request = get_request(desk.db, desk.ask("deploy"))
         withdraw_request(desk.db, request.id)
@@ -103,9 +103,12 @@ def test_whoever_had_a_hand_in_a_turn_is_no_second_person(desk):
     turn = desk.next_turn()
     assert able() == ["ADMIN"]
     end(turn, "done")
+    start(desk, "MEMBER")
+    assert able() == ["ADMIN"]
+
+    desk = Desk(tmp_path)
     turn = start(desk)
     assert able() == ["APPROVER", "ADMIN"]
-
     schema = {"type": "object", "properties": {"what": {"type": "string"}}}
     asked = put_to_people(desk.db, desk.id, question_draft("What now?", schema), desk.now)
     answer_in_words(desk.db, desk.config, desk.person("APPROVER"), asked, "deploy", desk.now)
