@@ -14,7 +14,7 @@ from adapters.discord.drawing import Json
 from core.delivery.cards import File
 from core.delivery.surface import DeliveryError, Gone, Rejected, SlowDown, Unavailable, Unreachable
 
-UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, ARCHIVED, THREAD_EXISTS = 10003, 10008, 50083, 160004
+UNKNOWN_MESSAGE, ARCHIVED, THREAD_EXISTS = 10008, 50083, 160004
 _CLOSED_PLACES = {
     40003,  # direct messages opened too quickly
     40058,  # a forum takes no messages

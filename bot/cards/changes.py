@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from bot.cards.words import churn, count
 from core.delivery.cards import Block, Button, Card, Code, File, Markdown, Note, Text
+from core.starting.materials import as_text
 from core.worktrees.browsing import Entry
 from core.worktrees.diffs import LARGEST_PATCH, Diff
 from core.worktrees.git import printable
@@ -57,7 +58,7 @@ def folder_card(name: str, entries: Sequence[Entry], changed: set[str]) -> Card:
 def file_card(path: str, data: bytes) -> Card:
     shown = PurePosixPath(printable(path))
     block: Block
-    if len(data) > _LONGEST_INLINE or (text := _as_text(data)) is None:
+    if len(data) > _LONGEST_INLINE or (text := as_text(data)) is None:
         mime = mimetypes.guess_type(shown.name)[0] or "application/octet-stream"
         block = File(shown.name, data, mime)
     elif not text.strip():
@@ -66,17 +67,8 @@ def file_card(path: str, data: bytes) -> Card:
         block = Markdown(text)
     else:
         language = shown.suffix[1:].lower()
-        block = Code(text.removesuffix("\n"), language if language.isalnum() else "", shown.name)
+        block = Code(text, language if language.isalnum() else "", shown.name)
     return Card(str(shown), (block,))
-
-
-def _as_text(data: bytes) -> str | None:
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return None
-    return None if "\0" in text else text.replace("\r\n", "\n")
 
 
 def _size(size: int) -> str:

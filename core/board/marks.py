@@ -17,12 +17,6 @@ MARK = """(
 """SQL for how the conversation `c` is marked for `:person`: 'new', 'unread' or ''."""
 
 
-def unseen_ids(db: Db, person_id: str) -> set[str]:
-    """The conversations that finished since this person last saw them, or that they marked."""
-    sql = f"SELECT id FROM conversations AS c WHERE NOT archived AND {MARK} != ''"
-    return {row[0] for row in db.execute(sql, {"person": person_id})}
-
-
 def mark_read(db: Db, person_id: str, conversation_id: str, now: float) -> None:
     _mark(db, person_id, conversation_id, now, unread=False)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import platformdirs
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.config.agents import AgentConfig, NamingConfig
@@ -58,8 +58,12 @@ class Config(BaseSettings):
         return self._sources
 
     @property
+    def chat_tokens(self) -> list[str]:
+        return _revealed(self.slack.bot_token, self.slack.app_token, self.discord.token)
+
+    @property
     def chat_is_on(self) -> bool:
-        return bool(self.slack.bot_token or self.discord.token)
+        return bool(self.chat_tokens)
 
     @property
     def default_isolation(self) -> Level:
@@ -68,8 +72,9 @@ class Config(BaseSettings):
     @property
     def secrets(self) -> list[str]:
         """The bot's own tokens, which no agent and no thread may see."""
-        tokens = (
-            *(self.slack.bot_token, self.slack.app_token, self.discord.token),
-            *(self.github.token, self.linear.token, self.sentry.token, self.web.metrics_token),
-        )
-        return [token.get_secret_value() for token in tokens if token]
+        services = (self.github.token, self.linear.token, self.sentry.token)
+        return self.chat_tokens + _revealed(*services, self.web.metrics_token)
+
+
+def _revealed(*tokens: SecretStr | None) -> list[str]:
+    return [token.get_secret_value() for token in tokens if token]

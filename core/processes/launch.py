@@ -112,8 +112,7 @@ def environment(
 ) -> dict[str, str]:
     """The daemon's variables that a child may have. Chat tokens stay out under any name."""
     patterns = (*_ALWAYS_PASSED, *passed)
-    tokens = (config.slack.bot_token, config.slack.app_token, config.discord.token)
-    secrets = [token.get_secret_value() for token in tokens if token]
+    secrets = config.chat_tokens
     return {
         name: value
         for name, value in source.items()

@@ -11,6 +11,7 @@ from core.board import groups, marks
 from core.board.choices import get_choices
 from core.board.indexing import catch_up
 from core.board.page import Lens, read_page
+from core.board.rows import find_row
 from core.board.search import clean_search, find
 from core.board.visibility import fetch_readable
 from core.config import Config
@@ -106,15 +107,18 @@ def test_groups_are_arranged_collapsed_and_paged_without_losing_a_row(db):
 
 
 def test_what_is_new_to_a_person(db):
+    def unseen(person):
+        return {each for each in (done, failed, running) if find_row(db, person, each).mark}
+
     done, failed = seed(db, "a", updated_at=10), seed(db, "b", updated_at=10, state="failed")
     running = seed(db, "c", state="running")
     marks.mark_read(db, "mina", done, 11)
     marks.mark_unread(db, "mina", running, 11)
-    assert marks.unseen_ids(db, "mina") == {failed, running}
-    assert marks.unseen_ids(db, "noor") == {done, failed}
+    assert unseen("mina") == {failed, running}
+    assert unseen("noor") == {done, failed}
     marks.mark_all_read(db, "mina", 12)
     db.update("conversations", done, updated_at=13)
-    assert marks.unseen_ids(db, "mina") == {done}
+    assert unseen("mina") == {done}
 
 
 async def test_search_follows_renames_and_deletions_and_knows_no_secret():
