@@ -59,6 +59,16 @@ async def test_an_agent_that_cannot_start(platform, daemon):
     await mina.click(broken, "Retry")
     await thread.wait_for("Done")
 
+    daemon.script_agent(capabilities={})
+    await mina.click(await thread.wait_for("Repository"), "End the agent")
+    await eventually(lambda: not daemon.agent_processes())
+    await mina.reply(thread, "[[echo]]")
+    unloadable = await thread.wait_for("cannot reload", "Go on from a recap")
+    await mina.click(unloadable, "Go on from a recap")
+    assert "Remember the pebble" in (await thread.wait_for("You are taking over")).text
+    await mina.reply(thread, "Status")
+    await thread.wait_for("Repository", count=2)
+
 
 async def test_a_repository_that_cannot_give_a_worktree(platform, daemon):
     empty = make_repo(daemon.folder / "empty", files={})

@@ -166,6 +166,15 @@ async def test_a_first_agent_is_offered_and_bad_downloads_change_nothing(
     await eventually(lambda: installs(daemon) == ["gemini-1.0.0"])
     await ada.reply(desk, "!agents all")
     await desk.wait_for("answered 503. This is the copy from")
+    for order, answer in {
+        "remove public": "built in, and stays",
+        "use public": "The active registry is public",
+        "use team": "The active registry is team",
+    }.items():
+        await ada.reply(desk, f"!agents registry {order}")
+        await desk.wait_for(answer)
+    await ada.reply(desk, "!agents registry remove team")
+    await desk.wait_for("The active registry is public", count=2)
 
 
 async def test_a_real_agent_from_npm_outlives_a_broken_upgrade(

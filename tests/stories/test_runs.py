@@ -68,6 +68,8 @@ async def test_runs_end_well_whatever_ends_them(platform, daemon):
     await thread.wait_for("begun", "Stop")
     await mina.reply(thread, "!sh exec tail -f page.txt")
     await thread.wait_for("A page", "Stop")
+    await mina.reply(thread, "board")
+    await mina.private.wait_for("background work")
     await mina.reply(thread, "!ps")
     listing = await mina.private.wait_for("tail -f page.txt", "Stop")
     await mina.click(listing, "Stop", row="Shell: ")

@@ -9,8 +9,9 @@ from tests.support.chat import eventually
 async def test_a_script_starts_continues_and_waits(platform, daemon):
     code, output = await daemon.cli("task", "anything")
     assert code == 1 and "threadhand run" in output
-    await daemon.start(limits={"waiting_seconds": 0.1})
     channel, ada = platform.channel("general"), platform.person("ada")
+    platform.named("general").shared = True
+    await daemon.start(limits={"waiting_seconds": 0.1}, access={"shared_channels": [channel]})
 
     task = "\ufeffname=from-cron Tidy up\r\n[[run touch tidy.txt]]".encode()
     waiting = asyncio.create_task(
