@@ -18,7 +18,9 @@ from core.store import Db
 LOOKED_AT = "board looked at"
 """Signalled with the ids of the conversations on a page."""
 _WEEK = 7 * 86_400
-_VISIBLE = "state != 'spare' AND +audience IN (SELECT value FROM json_each(:audiences))"
+_READABLE = "(SELECT value FROM json_each(:audiences))"
+# A thread may have been checked by itself just before its channel became its audience.
+_VISIBLE = f"state != 'spare' AND (+audience IN {_READABLE} OR place IN {_READABLE})"
 _WAITING = "id IN (SELECT conversation_id FROM requests WHERE state = 'open')"
 _RUNNING = f"state = 'running' AND NOT {_WAITING}"
 _PINNED = "(extras != '{}' AND json_extract(extras, '$.pinned') IS TRUE)"
