@@ -33,8 +33,9 @@ def rivals_of(db: Db, conversation: Conversation) -> list[Conversation]:
     if not (race := conversation.extras.get("race")):
         return [conversation]
     rows = db.all(
-        "SELECT * FROM listed_conversations WHERE repo = ? AND extras ->> 'race' = ? AND id != ?"
-        " AND worktree != 'released'",
+        "SELECT * FROM listed_conversations WHERE repo = ?1 AND extras ->> 'race' = ?2"
+        " AND id != ?3 AND worktree != 'released'"
+        " AND NOT EXISTS (SELECT 1 FROM rivals WHERE race_id = ?2 AND kept_by NOT NULL)",
         *(conversation.repo, race, conversation.id),
     )
     return [conversation, *map(Conversation.from_row, rows)]

@@ -177,6 +177,10 @@ async def test_committing_syncing_and_pushing_when_things_go_wrong(platform, dae
     github.comment(github.add_pull("theirs"), "Why a store?")
     await (await mina.mention("pr=2 Carry on")).wait_for("Why a store?", "Fix it")
 
+    # Away from GitHub, the branch is pushed and the rest is left to a person.
+    git(daemon.repo, "remote", "set-url", "origin", github.remote)
+    await ask("!pr", "open the pull request there")
+
     thread = await mina.mention("on=main [[unasked touch straight.txt]]")
     await thread.wait_for("1 file changed")
     await ask("!pr", "a pull request needs another branch")
@@ -213,8 +217,12 @@ async def test_races_that_cannot_start_and_one_that_is_cut_short(platform, daemo
         await (await ada.mention(f"{options} Do it")).wait_for(words)
     assert daemon.query("SELECT id FROM listed_conversations") == []
 
-    first = await ada.mention("agent=scripted:2 name=fast [[say Begun]] [[wait go]]")
-    await first.wait_for("Begun")
+    first = await ada.mention("agent=scripted:2 name=fast [[say Be]] [[say gun]] [[wait go]]")
+    second = (await threads_when(platform, 6))[-1]
+    for rival in (first, second):
+        await rival.wait_for("Begun")
+    await ada.reply(first, "!effort high")
+    await second.wait_for("ada set the effort to high")
     await ada.reply(first, "And then this")
     await first.wait_for("Queued")
     await ada.click(await first.wait_for("0 of 2", "Keep this one"), "Keep this one", row="2. ")
@@ -223,3 +231,7 @@ async def test_races_that_cannot_start_and_one_that_is_cut_short(platform, daemo
         ("fast-1", "cancelled"),
         ("fast-2", "running"),
     ]
+    await ada.reply(second, "!effort low")
+    await second.wait_for("ada set the effort to low")
+    efforts = daemon.query("SELECT choices ->> 'effort' FROM listed_conversations ORDER BY branch")
+    assert efforts == [("high",), ("low",)]
