@@ -50,6 +50,13 @@ async def start_work_from_the_console(platform, daemon, browser):
     assert (await pressed.json())["go"].startswith("/t/")
     assert places() == [secret, secret, "web:console"]
 
+    sql = "SELECT id, console FROM conversations WHERE title = 'Some day'"
+    ((new_id, place),) = daemon.query(sql)
+    in_chat = await platform.person("mina").mention(f"!continue {new_id}")
+    await in_chat.wait_for("Some day")
+    await browser.send(place.rpartition(":")[2], "[[say From the console.]]")
+    await in_chat.wait_for("From the console.")
+
 
 @pytest.fixture
 async def bare_daemon(tmp_path):

@@ -55,5 +55,6 @@ async def test_from_a_mention_to_a_result_and_on(platform, daemon):
 
     if platform.name != "web":
         assert card.pinged == {"mina"}
-        await (await eve.mention("let me in")).wait_for(eve.key)
+        refusal = await (await eve.mention("let me in")).wait_for(eve.key)
+        assert "access.members" in refusal.text
         assert len(daemon.query("SELECT id FROM conversations")) == 1

@@ -93,8 +93,12 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
 
 async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
     daemon.script_agent(capabilities=CLOSES)
-    await daemon.start(agents={"scripted": {"process": "shared"}})
-    mina = platform.person("mina")
+    await daemon.start(agents={"codex": {"command": SCRIPTED_AGENT}})
+    ada, mina = platform.person("ada"), platform.person("mina")
+    await (await ada.mention("!agents codex")).wait_for("A shared process is recommended")
+    desk = await ada.mention("!agents process scripted shared")
+    await ada.click(await desk.wait_for("Waiting for Apply", "Apply"), "Apply")
+    await ada.private.wait_for("Applied")
     resting = await mina.mention(f"Resting {SAY_PID}")
     working = await mina.mention(f"Working {SAY_PID} [[run touch mine.txt]] [[wait go]]")
     leaving = await mina.mention(f"Leaving {SAY_PID} [[run touch theirs.txt]]")
@@ -121,12 +125,11 @@ async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
         await thread.wait_for(f"Earlier: From mina:\n{word}")
     (old,) = agents_of(daemon)
 
-    ada = platform.person("ada")
     await ada.reply(resting, '!agents meta scripted {"tone": "dry"}')
     await mina.reply(working, "[[say Still at it.]] [[wait go]]")
     await working.wait_for("Still at it.")
     await ada.click(await resting.wait_for("Waiting for Apply", "Apply"), "Apply")
-    await ada.private.wait_for("Applied")
+    await ada.private.wait_for("Applied", count=2)
     await mina.reply(resting, SAY_PID)
     assert await pid_said(resting, 2) == old.pid, "Its session is loaded in two processes."
     (await daemon.worktree_of(working) / "go").touch()
@@ -160,7 +163,9 @@ async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
     await eventually(lambda: daemon.query("SELECT 1 FROM protocol_lines WHERE line LIKE '%leak%'"))
     if platform.name == "slack":  # What outlasts a restart is the same on all.
         await daemon.kill_and_restart()
-    await mina.click(await thread.wait_for("Repository"), "Diagnostics")
+        await mina.reply(thread, "!diagnostics")
+    else:
+        await mina.click(await thread.wait_for("Repository"), "Diagnostics")
     packed = await thread.wait_for_file(f"diagnostics-{conversation_id}.zip")
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         files = {name.partition("-")[0]: archive.read(name).decode() for name in archive.namelist()}

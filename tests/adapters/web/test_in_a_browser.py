@@ -73,5 +73,14 @@ async def test_updates_leave_a_person_undisturbed_and_the_keyboard_is_enough(rig
         clicks = [(click.action.name, click.values) for click in rig.clicks]
         assert clicks[0] == ("rename", None) and clicks[2] == ("renamed", {"title": "A title"})
 
+        for scheme, colour in (("dark", "rgb(22, 23, 27)"), ("light", "rgb(255, 255, 255)")):
+            await page.emulate_media(color_scheme=scheme)
+            await expect(page.locator("body")).to_have_css("background-color", colour)
+        desktop = page.viewport_size
+        await page.set_viewport_size({"width": 360, "height": 640})
+        await expect(box).to_be_in_viewport(ratio=1)
+        assert await page.evaluate("() => document.documentElement.scrollWidth") == 360
+        await page.set_viewport_size(desktop)
+
         await page.get_by_role("button", name="Sign out").click()
         await expect(page.get_by_role("heading", level=1)).to_have_text("Sign in to Threadhand")
