@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 3
 """Between turns nothing marks the end of a reply, so a pause this long does."""
+_BATCH = 20
+"""All conversations share the store's thread, so a flood takes it briefly and half of the time."""
+_MOST_REST_SECONDS = 0.01
 _DETAILS_SECONDS = 1.0
 
 
@@ -117,7 +120,7 @@ class LiveAgent:
                     await store.run(close_reply, self._conversation_id)
                 unfinished = False
                 continue
-            while isinstance(batch[-1], Update) and not inbox.empty():
+            while isinstance(batch[-1], Update) and not inbox.empty() and len(batch) < _BATCH:
                 batch.append(inbox.get_nowait())
             self._taken += len(batch)
             self.heard_at = time.monotonic()
@@ -135,7 +138,10 @@ class LiveAgent:
                 return
             if self.allowance.excess:
                 self._on_change()
+            is_flooding = len(batch) == _BATCH
             del batch  # It may be large, and the next one long in coming.
+            if is_flooding:
+                await asyncio.sleep(min(time.monotonic() - self.heard_at, _MOST_REST_SECONDS))
 
     async def _store(self, batch: list[Update | Ask | None]) -> None:
         session, ask = self.session, batch[-1]
