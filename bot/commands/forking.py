@@ -8,6 +8,7 @@ from bot.calls import Call
 from bot.feature import Command, Feature
 from bot.starting import open_place
 from bot.teams import fetch_room_beside
+from core.conversations.askers import inherit_askers
 from core.conversations.creating import Blueprint, create_conversation, title_from
 from core.conversations.folders import prepare_folder
 from core.conversations.forking import copy_forked_files, fetch_files_to_copy, record_fork
@@ -51,6 +52,7 @@ async def fork(call: Call) -> None:
         now = time.time()
         fork_id = create_conversation(db, app.config, plan, person, place, title, now)
         record_fork(db, fork_id, source, files)
+        inherit_askers(db, fork_id, source.id)
         told = Text(f"{person.name} forked this as `{fork_id}`.")
         buttons = (Button("Open the fork", url=link),) if link else ()
         tell_conversation(db, source.id, Card(blocks=(told,), buttons=buttons))

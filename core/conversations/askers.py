@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from core.conversations.records import get_conversation, patch_conversation
 from core.conversations.turns import get_turn
 from core.store import Db
 
@@ -22,6 +23,9 @@ def askers_in(db: Db, conversation_id: str) -> list[str]:
         conversation_id,
     )
     askers = {who for row in rows for who in (row["author"], *json.loads(row["others"] or "[]"))}
-    return sorted(askers) or [
-        db.value("SELECT owner FROM conversations WHERE id = ?", conversation_id)
-    ]
+    conversation = get_conversation(db, conversation_id)
+    return sorted({*(askers or [conversation.owner]), *conversation.extras.get("askers", ())})
+
+
+def inherit_askers(db: Db, fork_id: str, source_id: str) -> None:
+    patch_conversation(db, fork_id, "extras", askers=askers_in(db, source_id))
