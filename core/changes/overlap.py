@@ -5,13 +5,15 @@ from contextlib import suppress
 from core.changes.comparing import find_standing
 from core.conversations.records import Conversation
 from core.conversations.services import Services
-from core.delivery.cards import Card, Text
+from core.delivery.cards import Block, Card, Note, Text
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
 from core.store import Db
 from core.worktrees.git import printable
 
 _LISTED = 15
+_AT_A_TIME = 3
+"""Many conversations may change one lock file. Telling all at once would bury their requests."""
 
 
 async def look_for_overlap(services: Services, conversation: Conversation) -> None:
@@ -19,11 +21,12 @@ async def look_for_overlap(services: Services, conversation: Conversation) -> No
         return
     with suppress(Refusal):
         await _note_touched(services, conversation)
-    for other in await services.store.run(_untold_neighbours, conversation):
+    untold = await services.store.run(_untold_neighbours, conversation)
+    for other in untold[:_AT_A_TIME]:
         # The other's work may have been merged, or taken back by hand, since its last turn.
         with suppress(Refusal):
             await _note_touched(services, other)
-            await services.store.run(_tell_both, conversation, other)
+    await services.store.run(_tell, conversation, untold[:_AT_A_TIME], len(untold[_AT_A_TIME:]))
 
 
 async def _note_touched(services: Services, conversation: Conversation) -> None:
@@ -47,7 +50,8 @@ def _untold_neighbours(db: Db, conversation: Conversation) -> list[Conversation]
         " WHERE repo = ?2 AND worktree = 'ready' AND folder != ?3 AND NOT EXISTS"
         " (SELECT 1 FROM overlaps WHERE one = min(?1, c.id) AND other = max(?1, c.id))"
         " AND id IN (SELECT theirs.conversation_id FROM touched AS ours"
-        "   JOIN touched AS theirs USING (path) WHERE ours.conversation_id = ?1)",
+        "   JOIN touched AS theirs USING (path) WHERE ours.conversation_id = ?1)"
+        " ORDER BY updated_at DESC",
         *(conversation.id, conversation.repo, str(conversation.folder)),
     )
     race = conversation.extras.get("race")
@@ -55,18 +59,24 @@ def _untold_neighbours(db: Db, conversation: Conversation) -> list[Conversation]
     return [other for other in found if not race or other.extras.get("race") != race]
 
 
-def _tell_both(db: Db, one: Conversation, other: Conversation) -> None:
+def _tell(db: Db, one: Conversation, others: list[Conversation], left: int) -> None:
+    blocks: list[Block] = []
     sql = "SELECT path FROM touched WHERE conversation_id = ?"
-    paths = [row["path"] for row in db.all(f"{sql} INTERSECT {sql} ORDER BY 1", one.id, other.id)]
-    if not paths or not db.change(
-        "INSERT OR IGNORE INTO overlaps VALUES (?, ?)", *sorted([one.id, other.id])
-    ):
-        return
-    lines = [f"`{path}`" for path in paths[:_LISTED]]
-    if more := len(paths[_LISTED:]):
-        lines.append(f"and {more:,} more")
-    for here, there in ((one, other), (other, one)):
-        # No title: the other conversation may be in a channel that this thread cannot read.
-        lead = f"Conversation `{there.id}`, on `{there.branch}`, changes some of the same files:"
-        card = Card("Overlap", (Text("\n".join([lead, *lines])),), tone="attention")
-        tell_conversation(db, here.id, card)
+    for other in others:
+        paths = [row[0] for row in db.all(f"{sql} INTERSECT {sql} ORDER BY 1", one.id, other.id)]
+        pair = sorted([one.id, other.id])
+        if paths and db.change("INSERT OR IGNORE INTO overlaps VALUES (?, ?)", *pair):
+            tell_conversation(
+                db, other.id, Card("Overlap", (_named(one, paths),), tone="attention")
+            )
+            blocks.append(_named(other, paths))
+    if blocks:
+        blocks += [Note(f"{left:,} more overlap, and are named after later turns.")] * bool(left)
+        tell_conversation(db, one.id, Card("Overlap", tuple(blocks), tone="attention"))
+
+
+def _named(there: Conversation, paths: list[str]) -> Text:
+    # No title: the other conversation may be in a channel that this thread cannot read.
+    lead = f"Conversation `{there.id}`, on `{there.branch}`, changes some of the same files:"
+    more = [f"and {len(paths) - _LISTED:,} more"] * (len(paths) > _LISTED)
+    return Text("\n".join([lead, *(f"`{path}`" for path in paths[:_LISTED]), *more]))

@@ -276,3 +276,15 @@ async def test_line_comments_become_one_prompt(platform, daemon):
         "cart.py:1\n> def total():\nAdd a docstring.\n\n"
         "cart.py:2 (a removed line)\n> return 1\nWhy not one? [[recall]]"
     )
+
+
+async def test_many_overlaps_are_told_a_few_at_a_time(platform, daemon):
+    await daemon.start()
+    mina = platform.person("mina")
+    for number in range(5):
+        thread = await mina.mention(f"Task {number}\n[[write deps.lock {number}]]")
+        await thread.wait_for("Overlap" if number else "1 file changed")
+    (card,) = await thread.find("Overlap")
+    assert card.text.count("deps.lock") == 3 and "1 more overlap" in card.text
+    await mina.reply(thread, "[[write deps.lock again]]")
+    assert (await thread.wait_for("Overlap", count=2)).text.count("deps.lock") == 1
