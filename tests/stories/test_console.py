@@ -118,6 +118,7 @@ async def test_the_demo_in_a_browser_with_no_config(bare_daemon):
         await page.keyboard.press("Enter")
         await button("Approve").click()
         await page.get_by_role("link", name="Inbox").click()
+        await page.wait_for_url("**/inbox")  # Until its scripts have loaded.
         # By keyboard, since a list whose buttons have just changed ignores the pointer.
         await button("As a bullet").press("Enter")
         await button("Allow once").press("Enter")

@@ -4,6 +4,7 @@ import { post, root } from "./api.js";
 import "./composer.js";
 import { press, toggleMenu, whileBusy } from "./controls.js";
 import "./live.js";
+import { showLatest } from "./thread.js";
 
 function toggleSidebar() {
   const open = document.body.classList.toggle("sidebar-open");
@@ -25,10 +26,16 @@ function signOut(button) {
   });
 }
 
+/** A private card took the reader away from the thread's end, so its going takes them back. */
+function dismiss(button) {
+  (button.closest(".view") ?? button.closest(".card")).remove();
+  showLatest();
+}
+
 const clicks = {
   "data-action": press,
   "data-menu": toggleMenu,
-  "data-dismiss": (button) => (button.closest(".view") ?? button.closest(".card")).remove(),
+  "data-dismiss": dismiss,
   "data-copy": copy,
   "data-sidebar": toggleSidebar,
   "data-sign-out": signOut,
