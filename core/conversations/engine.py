@@ -46,7 +46,7 @@ class Runner:
 
     def _next_turn(self, db: Db, live: list[int]) -> Turn | None:
         queue_late_answers(db, self._id, live, time.time())
-        # A turn is still running here only if storing its end failed, as on a full disk.
+        # A turn is still running here only if playing it or storing its end raised.
         if stuck := running_turn(db, self._id):
             end_turn(
                 db, stuck, Ending("interrupted", "This turn's end was not stored."), time.time()

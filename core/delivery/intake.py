@@ -75,14 +75,16 @@ class Intake:
     async def receive(self, message: Message) -> None:
         if await self._store.run(_claim, message):
             self._enqueue(message)
-            # A mention that had to be sent again can come after the replies to it.
-            for stray in [
-                s for s in self._strays if message.addressed and s.place == message.place
-            ]:
-                if await self._store.run(_claim, stray):
-                    self._enqueue(stray)
+            if message.addressed:
+                await self._take_strays(message.place)
         elif not message.addressed and message.place.thread != message.id:
             self._strays.append(message)
+
+    async def _take_strays(self, place: Place) -> None:
+        """A mention that had to be sent again can come after the replies to it."""
+        for stray in [each for each in self._strays if each.place == place]:
+            if await self._store.run(_claim, stray):
+                self._enqueue(stray)
 
     async def gap(self, platform: str) -> Gap | None:
         return await self._store.run(_gap, platform, time.time())
