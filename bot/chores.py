@@ -19,7 +19,7 @@ from core.delivery.cards import Block, Card, Code, Note, Text
 from core.delivery.notices import refusal_card, replace_notice, tell_conversation
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey
-from core.errors import Refusal, as_refusal
+from core.errors import Refusal, as_refusal, code_list
 from core.shipping.publishing import Shipment, hold_shipment
 from core.store import Db
 
@@ -95,7 +95,7 @@ async def describe_submodules(shipment: Shipment) -> tuple[Block, ...]:
     """Their settings are the agent's to write, so the bot's git does not push from them."""
     if not (moved := await shipment.list_moved_submodules()):
         return ()
-    names = shorten(", ".join(f"`{path}`" for path in moved), 500)
+    names = shorten(code_list(moved), 500)
     why = "Commits made inside a submodule are not pushed: push them to its own remote."
     return (Text(f"The branch moves the submodule {names}. {why}"),)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from core.delivery.plain import shorten
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 
 OPTION_NAMES = (
     *("repo", "project", "branch", "name", "on", "pr", "in", "worktree"),
@@ -30,7 +30,7 @@ class Unclear(Refusal):
 
     def __init__(self, option: str, choices: Iterable[str], typed: str = "", why: str = "") -> None:
         self.option, self.choices, self.typed = option, list(choices), typed
-        listed = ", ".join(f"`{choice}`" for choice in self.choices[:_LISTED])
+        listed = code_list(self.choices[:_LISTED])
         more = f" and {n:,} more" if (n := len(self.choices) - _LISTED) > 0 else ""
         super().__init__(
             why or f"`{option}={typed}` is not one of the choices.",

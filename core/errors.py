@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Iterable
 
 log = logging.getLogger(__name__)
 
@@ -14,6 +15,11 @@ class Refusal(Exception):
         self.reason = reason
         self.fix = fix
         self.output = output
+
+
+def code_list(names: Iterable[str]) -> str:
+    """For a message: the names as code, with commas between."""
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def as_refusal(error: Exception) -> Refusal:

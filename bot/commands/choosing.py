@@ -16,7 +16,7 @@ from core.delivery.cards import Button, Card, Note, Text, act
 from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
 from core.delivery.posts import digest_of
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 from core.requests.modes import check_mode, mode_meant
 from core.store import Db
 
@@ -38,7 +38,7 @@ def _command(name: str, summary: str) -> Command:
                 call.app, call.person, call.conversation, name, value, call.incoming.commit
             )
         else:
-            listed = ", ".join(f"`{each}`" for each in values)
+            listed = code_list(values)
             raise Refusal(f"There is no {name} `{call.text}` here.", fix=f"Choose from {listed}.")
 
     run.__doc__ = summary
@@ -74,7 +74,7 @@ def _menu(conversation: Conversation, name: str, values: dict[str, str], chosen:
     entries = [
         Button(label, act("choose", conversation.id, name, _short(v))) for v, label in listed
     ]
-    more = ", ".join(f"`{value}`" for value in list(values)[_MENU_ENTRIES:])
+    more = code_list(list(values)[_MENU_ENTRIES:])
     return Card(
         blocks=(
             Text(f"The {name} is {now}."),
@@ -131,7 +131,7 @@ async def choose_agent(call: Call) -> None:
     """Go on with another agent, in the same worktree and from a recap."""
     app, conversation = call.app, call.conversation
     if not call.text:
-        others = ", ".join(f"`{name}`" for name in app.catalog.names())
+        others = code_list(app.catalog.names())
         await call.say(f"The agent is `{conversation.agent}`. `!agent NAME` takes {others}.")
         return
     name = app.catalog.get(call.text.strip("`\"'“”‘’.")).name

@@ -8,7 +8,7 @@ from bot.cards.agents import list_card
 from bot.fleet import registries, settings, versions
 from bot.fleet.order import Order, Outcome
 from core.access.people import Person, Role, require_role
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 
 VERBS: dict[str, Callable[[Order], Awaitable[Outcome]]] = {
     "all": registries.browse,
@@ -44,7 +44,7 @@ async def carry_out(app: App, person: Person, text: str, consent: str = "") -> O
         verb, rest = "show", first
     if verb not in VERBS:
         close = difflib.get_close_matches(verb, VERBS, n=1) or list(VERBS)
-        listed = ", ".join(f"`{each}`" for each in close)
+        listed = code_list(close)
         raise Refusal(
             f"`{first[:40]}` is neither an agent here nor something to do with one.",
             fix=f"Did you mean {listed}?" if len(close) == 1 else f"Choose from {listed}.",

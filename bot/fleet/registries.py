@@ -9,7 +9,7 @@ from core.agents.fetching import fetch_active_registry, fetch_registry, shown_ur
 from core.agents.shelf import PUBLIC, Shelf
 from core.agents.states import entries_by_name, list_statuses
 from core.delivery.cards import Card, Note, Text
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 
 _MOST_REGISTRIES = 20
 _USAGE = "Send `!agents registry`, with `add NAME URL`, `use NAME` or `remove NAME`."
@@ -64,6 +64,6 @@ async def add_registry(order: Order, name: str, url: str) -> Card:
 
 def _known(shelf: Shelf, name: str) -> str:
     if name not in shelf.registries:
-        listed = ", ".join(f"`{each}`" for each in shelf.registries)
+        listed = code_list(shelf.registries)
         raise Refusal(f"There is no registry `{name}`.", fix=f"Choose from {listed}.")
     return name

@@ -10,7 +10,7 @@ from core.agents.registry import Entry
 from core.agents.shelf import Install
 from core.agents.states import entries_by_name
 from core.delivery.notices import note_card
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 from core.store import Db
 
 
@@ -86,7 +86,7 @@ def _installed(order: Order) -> Install:
     typed = order.words[1].rstrip(".") if order.words[1:] else kept.install.version
     if found := kept.installs.get(typed) or kept.installs.get(typed.lstrip("vV")):
         return found
-    listed = ", ".join(f"`{version}`" for version in kept.installs)
+    listed = code_list(kept.installs)
     raise Refusal(f"`{name}` {typed} is not installed.", fix=f"Choose from {listed}.")
 
 

@@ -11,7 +11,7 @@ from acp import schema
 from core.agents.choices import Offer, match_value, read_offers
 from core.agents.link import Link
 from core.agents.traffic import AgentError, AgentLost, Json, ReloadFailed, Update
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 from core.tasks import wait_for_event
 
 _CLOSE_SECONDS = 2
@@ -93,7 +93,7 @@ class Session:
         offer = self.offers.get(name)
         value = match_value(offer.values, typed) if offer else None
         if offer is None or value is None:
-            listed = ", ".join(f"`{each}`" for each in offer.values) if offer else ""
+            listed = code_list(offer.values) if offer else ""
             raise Refusal(
                 f"{self.link.agent.label} has no {name} `{typed}`.",
                 fix=f"It offers {listed}." if listed else f"It offers no choice of {name}.",

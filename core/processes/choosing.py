@@ -4,7 +4,7 @@ from typing import get_args
 
 from core.config import Config
 from core.config.isolation import Level
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 from core.processes.container import Container
 from core.processes.launch import Host, Isolation
 from core.processes.sandbox import Sandbox
@@ -35,7 +35,7 @@ async def choose_isolation(
         why = f"is weaker than `{default}`, the least" if typed in LEVELS else "is not a level"
         raise Refusal(
             f"`isolation={level}` {why} here, so nothing was started.",
-            fix=f"Choose from {_listed(allowed)}.",
+            fix=f"Choose from {code_list(allowed)}.",
         )
     if image and chosen != "container":
         raise Refusal("`image=` needs `isolation=container`.", fix="Leave out one of the two.")
@@ -49,12 +49,8 @@ def _allowed_image(config: Config, typed: str) -> str:
     images = config.container.images
     if found := [image for image in images if image.casefold() == typed.casefold()]:
         return typed if typed in found else found[0]
-    choose = f"Choose from {_listed(tuple(images))}, or have" if images else "Have"
+    choose = f"Choose from {code_list(images)}, or have" if images else "Have"
     raise Refusal(
         f"`{typed}` is not one of the allowed images, so nothing was started.",
         fix=f"{choose} an admin add it to `container.images`.",
     )
-
-
-def _listed(names: tuple[str, ...]) -> str:
-    return ", ".join(f"`{name}`" for name in names)
