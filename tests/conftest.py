@@ -1,4 +1,5 @@
 import importlib
+import os
 
 import pytest
 from aiohttp.test_utils import TestServer
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.daemon import Daemon
 from tests.support.isolated import Site
 from tests.support.model_server import create_app
+from tests.support.sandbox import why_no_sandbox
 
 settings.register_profile(
     "seeded",
@@ -16,6 +18,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    if os.environ.get("CI") and why_no_sandbox():
+        raise pytest.UsageError(f"CI has to test the sandbox. {why_no_sandbox()}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if reason := why_no_sandbox():
+        terminalreporter.section("The sandbox was not tested", yellow=True)
+        terminalreporter.line(reason)
+        terminalreporter.line("Stories ran under `host`, and tests of the sandbox were skipped.")
 
 
 @pytest.fixture

@@ -150,7 +150,8 @@ async def measure(stack, files, lines, calls):
         agents={"other": daemon.config["agents"]["scripted"]},
         repos={"shop": {"tasks": {"test": "true"}}},
         github=github.config | {"poll_seconds": 600},
-        limits={"live_agents": 32},
+        isolation="host",
+        limits={"live_agents": 32, "spares": 0},
     )
     started = time.monotonic() - began
     seats = [await sit(daemon, platform, lines, calls) for platform in (web, *platforms)]

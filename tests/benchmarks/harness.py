@@ -22,7 +22,8 @@ async def rig(name="slack", files=0, daemon_class=Daemon):
     await platform.start()
     with tempfile.TemporaryDirectory() as folder:
         daemon = daemon_class(Path(folder), platform, speed=1)
-        daemon.config["limits"] = {"live_agents": 32}
+        # As the plain bridge does. A benchmark of the sandbox asks for it.
+        daemon.config |= {"isolation": "host", "limits": {"live_agents": 32}}
         if files:
             await asyncio.to_thread(commit_files, daemon.repo, source_tree(files))
         try:

@@ -46,6 +46,7 @@ async def run_campaign(folder, seed, faults):
         command = [*SCRIPTED_AGENT[:-1], str(Path(__file__).with_name("agent.py"))]
         await daemon.start(
             data_dir=str(daemon.data_dir),
+            sandbox={"read": [SCRIPTED_AGENT[-1]], "write": [str(ledger)]},
             worktree_root=str(disk / "worktrees"),
             agents={"scripted": {"command": command, "env": {"LEDGER": str(ledger)}}},
             limits={"spares": 1, "live_agents": 5, "conversations_per_minute": 1000},

@@ -57,4 +57,4 @@ async def test_from_a_mention_to_a_result_and_on(platform, daemon):
         assert card.pinged == {"mina"}
         refusal = await (await eve.mention("let me in")).wait_for(eve.key)
         assert "access.members" in refusal.text
-        assert len(daemon.query("SELECT id FROM conversations")) == 1
+        assert len(daemon.query("SELECT id FROM listed_conversations")) == 1

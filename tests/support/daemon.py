@@ -1,4 +1,9 @@
-"""The real daemon in a process of its own, with a repository, a HOME and a scripted agent."""
+"""The real daemon in a process of its own, with a repository, a HOME and a scripted agent.
+
+It runs as a team gets it: in the sandbox, with spares. A story that is about `host`, or that
+counts agents or worktrees, says so with `isolation="host"` or `limits={"spares": 0}`. A story
+that needs the sandbox says `isolation="sandbox"`, and is skipped where there is none.
+"""
 
 import asyncio
 import json
@@ -14,6 +19,7 @@ import tomli_w
 
 from tests.support.chat import eventually
 from tests.support.repos import GIT_CONFIG, make_repo
+from tests.support.sandbox import require_sandbox, why_no_sandbox
 
 ROOT = Path(__file__).parents[2]
 SCRIPTED_AGENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_agent.py"))]
@@ -48,23 +54,27 @@ class Daemon:
         def keys(*names):
             return sorted({platform.person(name).key for platform in platforms for name in names})
 
-        script = {"SCRIPT_FILE": str(self.home / "script.json")}
+        # The sandbox shows an agent the files that its command names.
+        command = [*SCRIPTED_AGENT, str(self.home / "script.json")]
         self.config = {
             "data_dir": str(self.data_dir),
             "worktree_root": str(folder / "worktrees"),
             "default_agent": "scripted",
-            "isolation": "host",
             "web": {"enabled": not platforms, "port": 0},
             "access": {"admins": keys("ada"), "members": keys("mina", "noor")},
             "repos": {"shop": {"path": str(self.repo)}},
-            "agents": {"scripted": {"command": SCRIPTED_AGENT, "env": script}},
+            "agents": {"scripted": {"command": command}},
             "digest": {"days": []},
-            "limits": {"spares": 0},
+            "limits": {},
         }
         for platform in platforms:
             merge(self.config, platform.config())
             if platform.name == "web":
                 self.config["web"]["enabled"] = True
+        if why_no_sandbox():
+            self.config["isolation"] = "host"
+        elif all(platform.name == "web" for platform in platforms):
+            self.config["isolation"] = "sandbox"  # With the console alone, the default is `host`.
 
     def script_agent(self, **script):
         """Sets how the scripted agent behaves from its next start."""
@@ -76,6 +86,9 @@ class Daemon:
     async def start(self, **changes):
         """`changes` are merged into the config, and stay for later starts."""
         self.configure(**changes)
+        chat_is_on = any(platform.name != "web" for platform in self.platforms)
+        if self.config.get("isolation", "sandbox" if chat_is_on else "host") == "sandbox":
+            require_sandbox()
         hasty = ("tests.support.hasty_daemon", str(self.speed))
         with self.log_file.open("a") as log:
             self.process = await asyncio.create_subprocess_exec(
@@ -144,12 +157,26 @@ class Daemon:
         conversation_id = await self.id_of(thread)
         return Path((await eventually(lambda: self.query(sql, conversation_id)))[0][0])
 
+    async def home_of(self, thread):
+        """Where the files of its agent's HOME are on this machine."""
+        conversation_id = await self.id_of(thread)
+        [[level]] = self.query("SELECT isolation FROM conversations WHERE id = ?", conversation_id)
+        return self.home if level == "host" else self.data_dir / "homes" / conversation_id
+
+    async def wait_for_spare(self):
+        """Returns the id that the next task will have."""
+        sql = (
+            "SELECT id FROM conversation_rows"
+            " WHERE state = 'spare' AND json_extract(extras, '$.spare') IS NOT NULL"
+        )
+        return (await eventually(lambda: self.query(sql)))[0][0]
+
     def agent_processes(self):
-        """The daemon's live descendants, git aside."""
+        """The daemon's live descendants, those of spares too, git and bubblewrap aside."""
         found = []
         for child in psutil.Process(self.process.pid).children(recursive=True):
             try:
-                if child.status() != psutil.STATUS_ZOMBIE and child.name() != "git":
+                if child.status() != psutil.STATUS_ZOMBIE and child.name() not in ("git", "bwrap"):
                     found.append(child)
             except psutil.NoSuchProcess:
                 pass

@@ -9,6 +9,7 @@ from core.processes.launch import Launch, Workspace, environment
 from core.processes.shell import run_shell
 from core.processes.supervisor import Supervisor
 from tests.support.repos import GIT_CONFIG, make_repo
+from tests.support.sandbox import require_sandbox
 
 
 class Site:
@@ -43,10 +44,16 @@ class Site:
     def move(self, **changes):
         self.workspace = replace(self.workspace, **changes)
 
+    def _require_level(self):
+        if self.workspace.isolation == "sandbox":
+            require_sandbox()
+
     async def shell(self, command):
+        self._require_level()
         return (await run_shell(self.supervisor, self.config, self.workspace, command)).output
 
     async def start(self, *command, **fields):
+        self._require_level()
         launch = Launch("Agent", command, environment(self.config), self.workspace, kind="agent")
         return await self.supervisor.start(replace(launch, **fields), merge_output=True)
 

@@ -2,7 +2,7 @@
 
 It has the model server's directives (say, think, slow, write, run, todo, recall) and more of its
 own: each `do_` method is one. Other behaviour is set by the JSON object in `$SCRIPT`, or in the
-file that `$SCRIPT_FILE` names; sessions are saved under `$HOME`.
+file that its argument names; sessions are saved under `$HOME`.
 """
 
 import json
@@ -16,7 +16,7 @@ import time
 import uuid
 from pathlib import Path
 
-SCRIPT_FILE = Path(os.environ.get("SCRIPT_FILE", "/nonexistent"))
+SCRIPT_FILE = Path(sys.argv[1] if len(sys.argv) > 1 else "/nonexistent")
 SCRIPT = json.loads(SCRIPT_FILE.read_text() if SCRIPT_FILE.exists() else os.getenv("SCRIPT", "{}"))
 SAVED = Path.home() / ".scripted"
 DIRECTIVE = re.compile(r"\[\[(\w+)(?:\s+(.*?))??\]\](?!\])", re.S)
