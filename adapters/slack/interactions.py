@@ -1,9 +1,11 @@
 """Clicks, forms and the Home tab."""
 
+import asyncio
 import json
 import logging
 import secrets
 from dataclasses import asdict, dataclass, replace
+from weakref import WeakValueDictionary
 
 from adapters.slack import blocks, modals
 from adapters.slack.api import Api, Json
@@ -51,11 +53,14 @@ class Interactions:
         self._private = private
         self._tasks = tasks
         self._drafts: Recent[str, tuple[Form, Values]] = Recent(50)
+        self._homes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def show_home(self, account: Account, card: Card | None = None) -> None:
-        card = card or await self._receiver.home(account)
-        view = {"type": "home", "blocks": blocks.view_blocks(card, controls_first=True)}
-        await self._api.call("views.publish", user_id=account.id, view=view)
+        # Slack keeps whichever view arrives last, so an older one must not be under way.
+        async with self._homes.setdefault(account.id, asyncio.Lock()):
+            card = card or await self._receiver.home(account)
+            view = {"type": "home", "blocks": blocks.view_blocks(card, controls_first=True)}
+            await self._api.call("views.publish", user_id=account.id, view=view)
 
     async def click(self, body: Json) -> None:
         control = body["actions"][0]
