@@ -5,7 +5,6 @@ It posts the first text at once, edits it once a second, retries on 429 and stor
 
 import asyncio
 import json
-import os
 import re
 import sys
 import tomllib
@@ -41,7 +40,7 @@ class Thread:
         add = ("-C", CONFIG["repos"]["shop"]["path"], "worktree", "add", "-q", "-b", name, folder)
         await (await asyncio.create_subprocess_exec("git", *add)).wait()
         self.agent = await asyncio.create_subprocess_exec(
-            *AGENT["command"], cwd=folder, env=os.environ | AGENT["env"], stdin=-1, stdout=-1
+            *AGENT["command"], cwd=folder, stdin=-1, stdout=-1
         )
         spawn(self.listen())
         await self.call("initialize", protocolVersion=1)
