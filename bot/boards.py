@@ -11,6 +11,7 @@ from bot.app import App
 from bot.calls import Press
 from bot.cards.board import Extras, own_board, posted_board
 from core.access.people import Person
+from core.access.zones import zone_of
 from core.board.choices import Choices, get_choices
 from core.board.controls import request_key
 from core.board.indexing import catch_up
@@ -34,7 +35,8 @@ log = logging.getLogger(__name__)
 
 async def fetch_lens(app: App, person: Person) -> Lens:
     audiences = await fetch_audiences(app.store, app.directory, person)
-    return lens_of(app.config, person, audiences, await app.store.run(get_choices, person.id))
+    choices = await app.store.run(get_choices, person.id)
+    return await app.store.run(lens_of, app.config, person, audiences, choices)
 
 
 async def fetch_board(app: App, person: Person, place: Place | None = None) -> Card:
@@ -65,7 +67,8 @@ async def fetch_posted(app: App, place: Place, person_id: str | None) -> Card:
         lens = await fetch_lens(app, await app.directory.fetch_person_by_id(person_id))
         lens = replace(lens, choices=choices)
     else:
-        lens = Lens(await fetch_audiences(app.store, app.directory, place), choices)
+        zone = await app.store.run(zone_of, app.config, place.channel_key)
+        lens = Lens(await fetch_audiences(app.store, app.directory, place), choices, zone=zone)
     return posted_board(*await _fetch_fitted(app, lens, place, posted_board))
 
 

@@ -22,7 +22,7 @@ def command(config_path: Path | None, as_json: bool, conversation: str | None, l
         click.echo(json.dumps(entries, indent=2))
         return
     for entry in entries:
-        when = datetime.fromtimestamp(entry["at"]).strftime("%Y-%m-%d %H:%M:%S")
+        when = datetime.fromisoformat(entry["local_time"]).strftime("%Y-%m-%d %H:%M:%S")
         facts = (
             entry[key] or "-" for key in ("conversation_id", "decided_by", "decision", "subject")
         )

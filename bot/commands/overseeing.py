@@ -2,12 +2,14 @@
 
 import time
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 from bot.app import App
 from bot.feature import Feature
 from core.access.audit import list_audit
 from core.access.people import OPERATOR, identify
+from core.access.zones import zone_of
 from core.delivery.plain import card_text
 from core.errors import Refusal
 from core.requests.answers import NOTE, answer_in_words, answer_request, find_request
@@ -74,8 +76,10 @@ async def answer_as_operator(app: App, args: dict[str, Any]) -> str:
 async def audit(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
     conversation_id = args["conversation"] and args["conversation"].strip("#` ").lower()
     entries = await app.store.run(list_audit, conversation_id, args["limit"])
+    zone = await app.store.run(zone_of, app.config, OPERATOR.key)
     return [
         asdict(entry)
+        | {"local_time": datetime.fromtimestamp(entry.at, zone).isoformat(timespec="seconds")}
         | {name: app.mask.text(getattr(entry, name)) for name in ("decision", "subject")}
         for entry in entries
     ]

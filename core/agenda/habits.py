@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
-from core.access.people import accounts_of, get_account
+from core.access.zones import zone_of
 from core.config import Config
 from core.config.times import parse_days, parse_span, parse_time
 from core.store import Db
@@ -42,13 +42,11 @@ class Habits:
 def get_habits(db: Db, config: Config, who: str) -> Habits:
     """`who` is a person's id. A group or a channel gets the config's."""
     chosen, default = get_setting(db, who, "digest", {}), config.digest
-    zones = [chosen.get("zone"), config.people[who].timezone if who in config.people else None]
-    zones += [get_account(db, key).timezone for key in accounts_of(config, who)]
     days = parse_days(",".join(default.days))
     if "on" in chosen:
         days = chosen.get("days", days or list(range(7))) if chosen["on"] else []
     return Habits(
-        first_zone(*zones, default.timezone),
+        zone_of(db, config, who),
         parse_time(chosen.get("at", default.at)),
         days,
         parse_span(chosen.get("quiet", default.quiet_hours)),
@@ -59,18 +57,3 @@ def choose_habits(db: Db, person_id: str, choices: dict[str, Any]) -> None:
     """The keys are `on`, `at`, `days`, `zone` and `quiet`. None at all: back to the config's."""
     chosen = get_setting(db, person_id, "digest", {}) | choices
     set_setting(db, person_id, "digest", chosen if choices else None)
-
-
-def first_zone(*names: str | None) -> ZoneInfo:
-    """The first that this machine knows, else its own."""
-    for name in filter(None, names):
-        try:
-            return ZoneInfo(name)
-        except ZoneInfoNotFoundError:
-            continue
-    from tzlocal import get_localzone
-
-    try:
-        return get_localzone()
-    except ZoneInfoNotFoundError:  # `TZ` holds a rule, such as `UTC0`, and not a name.
-        return ZoneInfo("UTC")

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
 from core.access.people import Person
+from core.access.zones import first_zone
 from core.agenda.cron import next_fire
-from core.agenda.habits import first_zone
 from core.agenda.when import When
 from core.delivery.places import Place
 from core.delivery.showings import CardKey, redraw

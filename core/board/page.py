@@ -4,10 +4,11 @@ import json
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from core.access.people import Person
+from core.access.zones import last_midnight, zone_of
 from core.board import search
 from core.board.choices import Choices
 from core.board.groups import PINNED, Group, arranged, custom_groups, memberships
@@ -90,13 +91,10 @@ class Page:
         return replace(self, sections=sections)
 
 
-def lens_of(config: Config, person: Person, audiences: frozenset[str], choices: Choices) -> Lens:
-    known = config.people.get(person.id)
-    zone = (known and known.timezone) or person.account.timezone or config.digest.timezone
-    try:
-        return Lens(audiences, choices, person, ZoneInfo(str(zone)) if zone else None)
-    except (KeyError, ValueError):
-        return Lens(audiences, choices, person)
+def lens_of(
+    db: Db, config: Config, person: Person, audiences: frozenset[str], choices: Choices
+) -> Lens:
+    return Lens(audiences, choices, person, zone_of(db, config, person.id))
 
 
 def read_page(db: Db, lens: Lens, size: int, now: float | None = None) -> Page:
@@ -192,7 +190,7 @@ def _filters(choices: Choices) -> list[str]:
 
 
 def _periods(now: float, zone: ZoneInfo | None) -> list[tuple[float, str]]:
-    midnight = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = last_midnight(now, zone)
     names = {0: "Today", 1: "Yesterday", 7: "Previous 7 days", 30: "Previous 30 days"}
     starts = [((midnight - timedelta(days)).timestamp(), name) for days, name in names.items()]
     return [*starts, (float("-inf"), "Older")]

@@ -64,7 +64,7 @@ class PersonConfig(Section):
     accounts: list[AccountKey] = []
     """The accounts that are this one person."""
     timezone: TimeZone | None = None
-    """For the digest and quiet hours."""
+    """For their digest, quiet hours, schedules, board and daily budget."""
     git_name: str | None = None
     """The name that commits credit."""
     git_email: str | None = None

@@ -1,11 +1,9 @@
 """What holds a turn back before it is sent: a spent budget, or settings that need an admin."""
 
 import hashlib
-from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
-from core.access.people import accounts_of, get_account
+from core.access.zones import last_midnight, zone_of
 from core.agents.profiles import Profile
 from core.agents.traffic import Json
 from core.config import Config
@@ -20,6 +18,8 @@ from core.store.settings import get_setting, set_setting
 _MOST_FILES = 50
 _MOST_BYTES = 2**20
 _INSTRUCTION_BYTES = 60_000
+_SHORTEST_DAY = 22 * 3600
+"""Summer time takes at most two hours from a day."""
 
 
 def admit_by_budget(db: Db, config: Config, turn: Turn, now: float) -> bool:
@@ -30,23 +30,27 @@ def admit_by_budget(db: Db, config: Config, turn: Turn, now: float) -> bool:
             body = {"spent": spent, "limit": limit, "step": step}
             return _hold(db, turn, Draft("budget", "The conversation's budget is spent", body), now)
     if step := limits.daily_budget:
-        midnight = _last_midnight(db, config, turn.author, now)
-        day, raised = get_setting(db, turn.author, "budget", (None, 0))
-        limit = max(step, raised if day == midnight else 0)
+        day, raised = _budget_day(db, config, turn.author, now)
+        limit = max(step, raised)
         sql = "SELECT total(cost) FROM turns WHERE author = ? AND started_at >= ? AND cost > 0"
-        if (spent := db.value(sql, turn.author, midnight)) >= limit:
-            body = {"spent": spent, "limit": limit, "step": step, "day": midnight}
+        if (spent := db.value(sql, turn.author, day)) >= limit:
+            body = {"spent": spent, "limit": limit, "step": step, "day": day}
             title = f"{turn.author_name}'s budget for today is spent"
             return _hold(db, turn, Draft("budget", title, body), now)
     return True
 
 
-def _last_midnight(db: Db, config: Config, person_id: str, now: float) -> float:
-    named = config.people.get(person_id)
-    seen = (get_account(db, key).timezone for key in accounts_of(config, person_id))
-    zone = (named and named.timezone) or next(filter(None, seen), None)
-    local = datetime.fromtimestamp(now, ZoneInfo(zone) if zone else None)
-    return local.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+def _budget_day(db: Db, config: Config, person_id: str, now: float) -> tuple[float, float]:
+    """When the person's day began, and the limit to which an admin has raised it since.
+
+    People choose their own zone, so a midnight that comes too soon after the last starts no day.
+    """
+    midnight = last_midnight(now, zone_of(db, config, person_id)).timestamp()
+    began, raised = get_setting(db, person_id, "budget", (0, 0))
+    if began <= now and midnight < began + _SHORTEST_DAY:
+        return began, raised
+    set_setting(db, person_id, "budget", (midnight, 0))
+    return midnight, 0
 
 
 def read_settings_files(profile: Profile, workspace: Workspace) -> list[Json]:

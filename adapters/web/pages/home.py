@@ -49,7 +49,7 @@ async def _board(request: web.Request) -> dict[str, Any]:
 
     def read(db: Db) -> dict[str, Any]:
         choices = replace(get_choices(db, person.id), search=words, offset=offset)
-        shown = read_page(db, lens_of(site.config, person, audiences, choices), PAGE_ROWS)
+        shown = read_page(db, lens_of(db, site.config, person, audiences, choices), PAGE_ROWS)
         briefs = {
             row.conversation.id: controls.in_brief(
                 row, site.draw(db, key) if (key := controls.request_key(row)) else None
