@@ -9,6 +9,7 @@ from bot.app import App
 from bot.checkouts import choose_checkout, fetch_host, share_checkout
 from bot.defaults import Defaults, get_defaults
 from bot.first_run import add_demo_repo
+from bot.named import named_in, pointed_at
 from bot.options import Unclear, listed, pick
 from core.access.people import Person
 from core.agents.catalog import DEMO
@@ -21,12 +22,22 @@ from core.requests.modes import check_mode, mode_meant
 from core.starting.references import find_skills
 
 WHOLE_REPO = "."
+_WHICH_REPO = "Which repository is this for?"
 
 
 async def draw_up(
-    app: App, person: Person, place: Place, options: Mapping[str, str], *, remembered: bool = True
+    app: App,
+    person: Person,
+    place: Place,
+    options: Mapping[str, str],
+    text: str = "",
+    *,
+    remembered: bool = True,
 ) -> Blueprint:
-    """Raises `Unclear` where picking from a list would settle it, else another `Refusal`."""
+    """Raises `Unclear` where picking from a list would settle it, else another `Refusal`.
+
+    `text` is the task as a person typed it, which may name a repository or a project.
+    """
     config = app.config
     usual = await app.store.run(get_defaults, person.id, place)
     usual = usual if remembered else Defaults(usual.channel, {})
@@ -43,9 +54,9 @@ async def draw_up(
     else:
         if agent == DEMO and "repo" not in options:
             await add_demo_repo(config)
-        repo = choose_repo(config, place, options, usual, agent)
+        repo = choose_repo(config, place, options, usual, agent, text)
         typed = options.get("project") or usual.of_channel("project", repo)
-        project = choose_project(config, repo, typed, usual.last("project", repo))
+        project = choose_project(config, repo, typed, usual.last("project", repo), text)
         level = options.get("isolation") or usual.of_channel("isolation")
         image = options.get("image") or usual.of_channel("image", repo)
         isolation, chosen_image = await choose_isolation(config, level, image)
@@ -53,7 +64,7 @@ async def draw_up(
             with suppress(Refusal):
                 isolation, chosen_image = await choose_isolation(config, level, last)
         plan = Blueprint(repo, agent, isolation, image=chosen_image)
-        plan = await choose_checkout(app, person, plan, options, usual)
+        plan = await choose_checkout(app, person, place, plan, options, usual)
     plan = replace(plan, project=project, choices=choices)
     return replace(plan, skills=await _choose_skills(config, plan, options.get("skill")))
 
@@ -71,40 +82,63 @@ def choose_agent(app: App, typed: str | None, usual: Defaults) -> str:
 
 
 def choose_repo(
-    config: Config, place: Place, options: Mapping[str, str], usual: Defaults, agent: str
+    config: Config,
+    place: Place,
+    options: Mapping[str, str],
+    usual: Defaults,
+    agent: str,
+    text: str = "",
 ) -> str:
     repos = config.repos
     if "repo" in options:
         return pick("repo", options["repo"], repos)
     if agent == DEMO and DEMO in repos:
         return DEMO
-    if of_channel := usual.of_channel("repo"):
-        return pick("repo", of_channel, repos)
     real = [name for name in repos if name != DEMO] or list(repos)
-    candidates = [name for name in real if place.channel_key in repos[name].channels] or real
+    if of_channel := usual.of_channel("repo"):
+        candidates = [pick("repo", of_channel, repos)]
+    else:
+        candidates = [name for name in real if place.channel_key in repos[name].channels] or real
     if project := options.get("project", "").casefold():
         having = [n for n in candidates if project in map(str.casefold, repos[n].projects)]
         candidates = having or candidates
-    if (last := usual.last("repo")) and last in candidates:
-        return last
+    pointed = pointed_at(text, real, "repo(?:sitory)?")
+    if pointed and pointed not in candidates:
+        raise Unclear("repo", [pointed, *candidates], why=_WHICH_REPO)
+    if chosen := pointed or _last_unless_named(usual.last("repo"), candidates, text):
+        return chosen
     if len(candidates) > 1:
-        raise Unclear("repo", candidates, why="Which repository is this for?")
+        raise Unclear("repo", _named_first(candidates, text), why=_WHICH_REPO)
     return candidates[0]
 
 
-def choose_project(config: Config, repo: str, typed: str | None, last: str | None) -> str | None:
+def choose_project(
+    config: Config, repo: str, typed: str | None, last: str | None, text: str = ""
+) -> str | None:
     """None for the whole repository."""
     projects = list(config.repos[repo].projects)
     choices = [*projects, WHOLE_REPO]
     if typed:
         chosen = pick("project", typed, choices)
-    elif last and last in choices:
+    elif last == WHOLE_REPO:
         chosen = last
+    elif known := pointed_at(text, projects, "project") or _last_unless_named(last, projects, text):
+        chosen = known
     elif len(projects) > 1:
         raise Unclear("project", choices, why=f"Which project of `{repo}` is this for?")
     else:
         chosen = choices[0]
     return None if chosen == WHOLE_REPO else chosen
+
+
+def _last_unless_named(last: str | None, choices: list[str], text: str) -> str | None:
+    """A person's last choice is only a guess, so it gives way when their words name another."""
+    others = [name for name in choices if name != last]
+    return last if last in choices and not named_in(text, others) else None
+
+
+def _named_first(choices: list[str], text: str) -> list[str]:
+    return list(dict.fromkeys([*named_in(text, choices), *choices]))
 
 
 def _agent_choices(options: Mapping[str, str], usual: Defaults, agent: str) -> dict[str, str]:

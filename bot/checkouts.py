@@ -9,8 +9,11 @@ from bot.app import App
 from bot.defaults import Defaults
 from bot.options import Unclear, pick
 from core.access.people import Person, Role, require_role
+from core.access.rights import may_decide
+from core.board.visibility import fetch_visible
 from core.conversations.creating import Blueprint
 from core.conversations.records import Conversation
+from core.delivery.places import Place
 from core.errors import Refusal
 from core.integrations.github import PullRequest, github_for
 from core.store import Db
@@ -41,7 +44,12 @@ def wants_worktree(typed: str) -> bool:
 
 
 async def choose_checkout(
-    app: App, person: Person, plan: Blueprint, options: Mapping[str, str], usual: Defaults
+    app: App,
+    person: Person,
+    place: Place,
+    plan: Blueprint,
+    options: Mapping[str, str],
+    usual: Defaults,
 ) -> Blueprint:
     _check_clashes(options)
     settings = app.config.repos[plan.repo]
@@ -53,7 +61,7 @@ async def choose_checkout(
                 f"`{plan.repo}` is not a git repository, so it has no branches.",
                 fix=f"Leave out `{named[0]}=`.",
             )
-        return await _without_worktree(app, plan)
+        return await _without_worktree(app, place, plan)
     if "pr" in options:
         pull, branch = await _fetch_pull_request(app, plan.repo, options["pr"])
         options = {"branch": pull.base, "on": branch}
@@ -62,11 +70,6 @@ async def choose_checkout(
             plan = replace(plan, warning=copy)
     if base := options.get("branch") or usual.of_channel("branch", plan.repo):
         plan = replace(plan, base=await _fetch_branch(app, checkout, "branch", base))
-    elif worktree and (last := usual.last("branch", plan.repo)):
-        # The usual base is left unnamed, so that a spare can be taken.
-        unusual = last != (settings.base or await current_branch(checkout))
-        if unusual and last in await list_branches(checkout):
-            plan = replace(plan, base=last)
     if name := options.get("name"):
         await check_new_branch(checkout, name)
         plan = replace(plan, branch=name)
@@ -77,10 +80,10 @@ async def choose_checkout(
         current = await current_branch(checkout)
         if current == (plan.branch or plan.base or current):
             _check_may_work_in_place(app, person, plan.repo)
-            return await _without_worktree(app, replace(plan, carries_on=False))
+            return await _without_worktree(app, place, replace(plan, carries_on=False))
         plan = replace(plan, warning="Another branch than the checked-out one needs a worktree.")
     if plan.carries_on and plan.branch:
-        await _check_branch_is_free(app, checkout, plan.branch)
+        await _check_branch_is_free(app, place, checkout, plan.branch)
     return plan
 
 
@@ -90,8 +93,7 @@ async def fetch_host(app: App, person: Person, options: Mapping[str, str]) -> Co
     same_repo = options.get("repo", "").casefold() == host.repo.casefold()
     _check_clashes({k: v for k, v in options.items() if k != "repo" or not same_repo})
     # Whoever starts an agent approves its commands, so this is the right to answer there.
-    deciders = [host.owner, *host.repo_config(app.config).approvers]
-    if not person.is_admin and not person.is_among(deciders):
+    if not may_decide(app.config, person, host):
         raise Refusal(
             f"`in={host.id}` is for its owner, the repository's approvers and admins.",
             fix=f"Ask {host.owner_name}, or reply in its thread.",
@@ -132,9 +134,11 @@ def _check_may_work_in_place(app: App, person: Person, repo: str) -> None:
         require_role(person, Role.ADMIN, "`worktree=off`")
 
 
-async def _without_worktree(app: App, plan: Blueprint) -> Blueprint:
-    other = await app.store.run(_latest_in, str(app.config.repos[plan.repo].path))
-    warning = f"Conversation `{other}` works in this same folder." if other else ""
+async def _without_worktree(app: App, place: Place, plan: Blueprint) -> Blueprint:
+    others = await app.store.run(_working_in, str(app.config.repos[plan.repo].path))
+    warning = "Another conversation works in this same folder." if others else ""
+    if other := await _fetch_nameable(app, place, others):
+        warning = f"Conversation `{other}` works in this same folder."
     return replace(plan, worktree=False, branch=None, warning=warning)
 
 
@@ -189,19 +193,27 @@ async def _fetch_pull_request(app: App, repo: str, typed: str) -> tuple[PullRequ
     return pull, branch
 
 
-async def _check_branch_is_free(app: App, checkout: Checkout, branch: str) -> None:
-    if folder := await folder_on_branch(checkout, branch):
-        other = await app.store.run(_latest_in, folder)
-        raise Refusal(
-            f"`{branch}` is checked out in {f'conversation `{other}`' if other else f'`{folder}`'},"
-            " and git allows that in one place only.",
-            fix=f"Use `in={other}` to work there too."
-            if other
-            else f"Use `branch={branch}` for a new branch that starts from it.",
-        )
+async def _check_branch_is_free(app: App, place: Place, checkout: Checkout, branch: str) -> None:
+    if not (folder := await folder_on_branch(checkout, branch)):
+        return
+    others = await app.store.run(_working_in, folder)
+    where = "elsewhere" if others else f"in `{folder}`"
+    fix = f"Use `branch={branch}` for a new branch that starts from it."
+    if other := await _fetch_nameable(app, place, others):
+        where, fix = f"in conversation `{other}`", f"Use `in={other}` to work there too."
+    raise Refusal(
+        f"`{branch}` is checked out {where}, and git allows that in one place only.", fix=fix
+    )
 
 
-def _latest_in(db: Db, folder: str) -> str | None:
-    sql = "SELECT id FROM listed_conversations WHERE folder = ? ORDER BY updated_at DESC LIMIT 1"
-    other: str | None = db.value(sql, folder)
-    return other
+def _working_in(db: Db, folder: str) -> list[Conversation]:
+    """The latest few."""
+    sql = "SELECT * FROM listed_conversations WHERE folder = ? ORDER BY updated_at DESC LIMIT 10"
+    return [Conversation.from_row(row) for row in db.all(sql, folder)]
+
+
+async def _fetch_nameable(app: App, place: Place, others: list[Conversation]) -> str | None:
+    """The id of the first that all may see who read the channel, where the new thread may open."""
+    channel = Place(place.platform, place.channel)
+    visible = await fetch_visible(app.store, app.directory, channel, others)
+    return visible[0].id if visible else None

@@ -11,7 +11,7 @@ from bot.calls import Call
 from bot.cards.words import count
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
-from core.changes.releasing import check_may_release
+from core.access.rights import require_decider
 from core.conversations.records import Conversation
 from core.conversations.transcript import close_reply
 from core.conversations.turns import running_turn
@@ -35,7 +35,7 @@ class Chore:
     """Whether it reads or writes files, which the agent must then not be editing."""
 
     def begin(self, db: Db, app: App, conversation: Conversation, person: Person) -> CardKey:
-        check_may_release(app.config, conversation, person)
+        require_decider(app.config, person, conversation)
         self._check_rest(db, conversation.id)
         close_reply(db, conversation.id)
         card = Card(blocks=(Note(f"{self.doing} for {person.name}…"),), tone="working")

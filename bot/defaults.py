@@ -52,13 +52,15 @@ def _remember(db: Db, person_id: str, option: str, within: str, value: str | Non
 
 
 def remember_choices(db: Db, person_id: str, plan: Blueprint, typed: Iterable[str]) -> None:
-    """The demo is tried once, and must not catch the next real task."""
+    """Never the base branch, which would decide where the next task's pull request goes.
+
+    The demo is tried once, and must not catch the next real task.
+    """
     if plan.agent == DEMO:
         return
     chosen = {
         "repo": plan.repo,
         "project": plan.project or ".",
-        "branch": plan.base,
         "image": plan.image,
         "agent": plan.agent,
         "model": plan.choices.get("model"),

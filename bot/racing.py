@@ -61,7 +61,8 @@ async def draw_up_rivals(
         options = {"worktree": "on", **task.options, "agent": agent}
         if "name" in options:
             options["name"] += f"-{number}"
-        plan = await draw_up(app, person, place, options, remembered=remembered)
+        text = task.text if remembered else ""
+        plan = await draw_up(app, person, place, options, text, remembered=remembered)
         if not plan.worktree:
             raise Refusal(
                 "Each rival needs a git worktree of its own.",

@@ -96,7 +96,7 @@ async def launch(call: Call, task: Task, *, draft: bool = False) -> Place | None
         if feature.on_task and await feature.on_task(call, task):
             return None
     app, person, place = call.app, call.person, call.place
-    plan = await draw_up(app, person, place, task.options)
+    plan = await draw_up(app, person, place, task.options, task.text)
     prompt = prompt_from(call, task.text)
     if call.here or not place.thread:
         place = await open_place(app, person, place, task.text)

@@ -33,7 +33,7 @@ def _lead(text: str) -> tuple[Block, ...]:
 def _at_stake(stakes: Stakes) -> Iterator[Block]:
     contents, branch = stakes.contents, stakes.conversation.branch
     if stakes.shared_with:
-        yield Text(f"The folder stays, because `{'`, `'.join(stakes.shared_with)}` works in it.")
+        yield Text("The folder stays, because another conversation works in it.")
     if stakes.conversation.worktree == "off":
         yield Text("The repository's own folder is left as it is.")
     if contents is None:

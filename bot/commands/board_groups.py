@@ -7,9 +7,10 @@ from bot.boards import back_to_board, fetch_lens
 from bot.calls import Press
 from bot.commands.new import press_new
 from bot.feature import Feature, Handler
+from core.access.rights import may_decide
 from core.board import groups
 from core.board.page import grouped_ids
-from core.board.rows import may_manage, set_on_row
+from core.board.rows import set_on_row
 from core.conversations.records import get_conversation
 from core.delivery.cards import act
 from core.delivery.events import Reply
@@ -112,7 +113,7 @@ async def press_archive_all(press: Press) -> Reply:
     def archive(db: Db) -> int:
         by_key = {group.key: ids for group, ids in grouped_ids(db, lens).items()}
         listed = [get_conversation(db, each) for each in by_key.get(press.args[0], ())]
-        allowed = [each for each in listed if may_manage(press.app.config, press.person, each)]
+        allowed = [each for each in listed if may_decide(press.app.config, press.person, each)]
         for conversation in allowed:
             set_on_row(db, conversation.id, archived=True)
         return len(listed) - len(allowed)

@@ -10,14 +10,14 @@ from bot.commands.releasing import press_release
 from bot.feature import Feature, Handler
 from bot.table import handlers
 from core.access.people import require_role
+from core.access.rights import require_decider
 from core.board.controls import then_board
 from core.board.marks import mark_read, mark_unread
-from core.board.rows import TAGS, find_row, may_manage, set_on_row
+from core.board.rows import TAGS, find_row, set_on_row
 from core.conversations.records import Conversation, no_such_conversation
 from core.delivery.cards import Action, Button, Card, Note
 from core.delivery.events import Replace, Reply
 from core.delivery.forms import Form, FormErrors, FormField
-from core.errors import Refusal
 
 _TITLE_CHARS = 100
 _TOLD_IN_THREAD = {
@@ -30,11 +30,7 @@ _TOLD_IN_THREAD = {
 
 async def _managed(press: Press, verb: str) -> Conversation:
     conversation = await press.conversation(press.args[0])
-    if not may_manage(press.app.config, press.person, conversation):
-        raise Refusal(
-            f"Only this conversation's owner, the repository's approvers and admins can {verb} it.",
-            fix=f"Ask {conversation.owner_name}.",
-        )
+    require_decider(press.app.config, press.person, conversation, f"{verb} it")
     return conversation
 
 

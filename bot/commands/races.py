@@ -13,7 +13,7 @@ from bot.feature import Feature, Handler
 from bot.options import Task
 from bot.racing import RACE_ENTERED, begin_race, draw_up_rivals, open_lanes
 from bot.starting import prompt_from
-from core.changes.releasing import check_may_release
+from core.access.rights import require_decider
 from core.config import Config
 from core.conversations.turns import Turn
 from core.delivery.cards import Button, act
@@ -49,7 +49,7 @@ async def start_race(call: Call, task: Task) -> bool:
 
 async def press_keep(press: Press) -> Reply:
     app, conversation = press.app, await press.conversation(press.args[0])
-    check_may_release(app.config, conversation, press.person)
+    require_decider(app.config, press.person, conversation)
     await app.store.run(keep_rival, conversation.id, press.person.name, time.time())
     return None
 

@@ -8,10 +8,10 @@ from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.stakes import delete_card, release_card
 from bot.feature import Command, Feature, Handler
+from core.access.rights import require_decider
 from core.changes.releasing import (
     StakesChanged,
     check_has_worktree,
-    check_may_release,
     delete_conversation,
     fetch_stakes,
     release_worktree,
@@ -31,7 +31,7 @@ _TIDY_SECONDS = 3600
 
 async def release(call: Call) -> None:
     """Remove the worktree, after listing what is at stake. A later message restores it."""
-    check_may_release(call.app.config, call.conversation, call.person)
+    require_decider(call.app.config, call.person, call.conversation)
     check_has_worktree(call.conversation)
     await call.say(release_card(await fetch_stakes(call.app.engine.services, call.conversation.id)))
 
@@ -62,7 +62,7 @@ async def press_delete(press: Press) -> Reply:
 
 async def _subject(press: Press) -> Conversation:
     conversation = await press.conversation(press.args[0])
-    check_may_release(press.app.config, conversation, press.person)
+    require_decider(press.app.config, press.person, conversation)
     return conversation
 
 

@@ -16,8 +16,8 @@ from bot.racing import draw_up_rivals, start_one_or_race
 from bot.scheduler import PATIENCE_SECONDS, RETRY_SECONDS, keep_time
 from bot.starting import holds_one_conversation
 from core.access.people import Person, Role, accounts_of, require_role
+from core.access.zones import zone_of
 from core.agenda import schedules
-from core.agenda.habits import get_habits
 from core.agenda.schedules import Schedule, get_schedule, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
@@ -60,7 +60,7 @@ async def schedule(call: Call) -> None:
 
 async def _create(call: Call) -> None:
     app, channel = call.app, Place(call.place.platform, call.place.channel)
-    zone = (await app.store.run(get_habits, app.config, call.person.id)).zone
+    zone = await app.store.run(zone_of, app.config, call.person.id)
     text = call.text
     if named := _ZONE.match(text):
         try:
@@ -78,7 +78,9 @@ async def _create(call: Call) -> None:
         raise Refusal("A schedule cannot keep files.", fix="Name one of the repository's instead.")
     await _check_place(app, call.place)
     rivals = await draw_up_rivals(app, call.person, channel, task, remembered=True)
-    plan = rivals[0] if rivals else await draw_up(app, call.person, channel, task.options)
+    plan = (
+        rivals[0] if rivals else await draw_up(app, call.person, channel, task.options, task.text)
+    )
     if when.cron and "name" in task.options:
         raise Refusal("Every run needs a branch of its own.", fix="Leave out `name=`.")
     # Left out, these would follow whatever their creator chose last.

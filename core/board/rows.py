@@ -4,9 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-from core.access.people import Person
 from core.board.marks import MARK
-from core.config import Config
 from core.conversations.records import STATUS_LABELS, Conversation
 from core.delivery.showings import redraw_header
 from core.requests.rows import Request, requests_in_state
@@ -89,12 +87,6 @@ def _checkout_of(conversation: Conversation) -> CheckoutKind:
     if conversation.worktree == "ready":
         return "worktree"
     return "repository" if os.path.exists(conversation.folder / ".git") else "folder"
-
-
-def may_manage(config: Config, person: Person, conversation: Conversation) -> bool:
-    repo = config.repos.get(conversation.repo)
-    approvers = repo.approvers if repo else ()
-    return person.is_admin or person.is_among([conversation.owner, *approvers])
 
 
 def set_on_row(db: Db, /, conversation_id: str, **columns: object) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
-from core.config import Config
 from core.conversations.checkpoints import drop_checkpoints
 from core.conversations.engine import Engine
 from core.conversations.git_access import git_access
@@ -75,17 +74,6 @@ class StakesChanged(Refusal):
     def __init__(self, stakes: Stakes) -> None:
         super().__init__("The worktree has changed since that list was made.", fix="Look again.")
         self.stakes = stakes
-
-
-def check_may_release(config: Config, conversation: Conversation, person: Person) -> None:
-    repo = config.repos.get(conversation.repo)
-    if not person.is_admin and not person.is_among(
-        [conversation.owner, *(repo.approvers if repo else ())]
-    ):
-        raise Refusal(
-            "Only this conversation's owner, the repository's approvers and admins can do that.",
-            fix=f"Ask {conversation.owner_name}.",
-        )
 
 
 def check_idle(db: Db, conversation_id: str) -> Conversation:
@@ -179,7 +167,7 @@ async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
     try:
         await engine.release(conversation.id)
         if stakes.shared_with:
-            return [f"Its folder stays, for `{'`, `'.join(stakes.shared_with)}`."]
+            return ["Its folder stays, because another conversation works in it."]
         if saved:
             return await _put_away(services, stakes, saved, name)
         await _remove(services, conversation)

@@ -1,24 +1,18 @@
 """Who may answer a request."""
 
 from core.access.people import Person, Role, accounts_of, person_id_of, require_role
+from core.access.rights import deciders_of, get_ownership, require_decider
 from core.config import Config
 from core.errors import Refusal
 from core.requests.rows import Request
 from core.store import Db
 
 
-def deciders_of(db: Db, config: Config, conversation_id: str) -> list[str]:
-    """The owner, then the approvers. Admins may decide too."""
-    row = db.one("SELECT owner, repo FROM conversations WHERE id = ?", conversation_id)
-    assert row
-    repo = config.repos.get(row["repo"])
-    return [row["owner"], *(repo.approvers if repo else ())]
-
-
 def whom_to_notify(db: Db, config: Config, request: Request) -> tuple[str, ...]:
     """Keys of accounts and groups. Admins are troubled only when nobody else can answer."""
     askers = {person_id_of(config, who) for who in request.body.get("askers", ())}
-    usual = [] if _for_admins(request) else deciders_of(db, config, request.conversation_id)
+    ownership = get_ownership(db, request.conversation_id)
+    usual = [] if _for_admins(request) else deciders_of(config, ownership)
     for listed in (usual, config.access.admins):
         keys = (key for who in listed for key in accounts_of(config, who))
         if found := [key for key in keys if person_id_of(config, key) not in askers]:
@@ -42,12 +36,8 @@ def check_may_answer(
     require_role(person, Role.MEMBER)
     if agrees and (what := _for_admins(request)):
         require_role(person, Role.ADMIN, what)
-    deciders = deciders_of(db, config, request.conversation_id)
-    if not person.is_admin and not person.is_among(deciders):
-        raise Refusal(
-            "Only this conversation's owner, the repository's approvers and admins can answer.",
-            fix=f"An admin can add `{person.account.key}` to the repository's `approvers`.",
-        )
+    fix = f"An admin can add `{person.account.key}` to the repository's `approvers`."
+    require_decider(config, person, get_ownership(db, request.conversation_id), "answer", fix)
     if agrees and person.is_among(request.body.get("askers", ())):
         raise Refusal(
             f"The rule `{request.body['rule']}` needs someone other than who asked.",

@@ -4,13 +4,13 @@ import re
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
+from core.access.rights import DECIDERS, get_ownership, may_decide
 from core.agents.catalog import Agent
 from core.config import Config
 from core.config.rules import FILE_KINDS, Rule
 from core.errors import Refusal
 from core.processes.launch import Workspace
 from core.requests.actions import ToolAction
-from core.requests.answerers import deciders_of
 from core.requests.modes import is_wide_mode
 from core.requests.rules import judge, rules_of
 from core.store import Db
@@ -30,9 +30,9 @@ def judge_command(
     The refusal is returned, since raising it would roll back its entry in the audit.
     """
     conversation_id = workspace.conversation_id
-    repo = db.value("SELECT repo FROM conversations WHERE id = ?", conversation_id)
+    ownership = get_ownership(db, conversation_id)
     action = ToolAction("execute", command, str(workspace.cwd), command)
-    verdict = judge(rules_of(config, repo), action, workspace.folder)
+    verdict = judge(rules_of(config, ownership.repo), action, workspace.folder)
     refusal = None
     if verdict.action == "deny":
         refusal = Refusal(
@@ -48,12 +48,9 @@ def judge_command(
             f"That command cannot be checked against the rule `{verdict.rule}`.",
             fix="Write it without variables, substitutions or wildcards.",
         )
-    elif verdict.action == "ask" and not (
-        person.is_admin or person.is_among(deciders_of(db, config, conversation_id))
-    ):
+    elif verdict.action == "ask" and not may_decide(config, person, ownership):
         refusal = Refusal(
-            "No rule allows that command, so it is for this conversation's owner, the"
-            " repository's approvers and admins.",
+            f"No rule allows that command, so it is for {DECIDERS}.",
             fix="Ask the agent to run it, so that one of them can allow it.",
         )
     decision = f"{'Refused' if refusal else 'Ran'} by hand"

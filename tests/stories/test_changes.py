@@ -124,7 +124,7 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     await guest.wait_for("1 file changed")
     await mina.reply(guest, "!release")
     await mina.click(await guest.wait_for("The folder stays", "Release"), "Release")
-    await guest.wait_for(f"Its folder stays, for {first_id}")
+    await guest.wait_for("Its folder stays, because another conversation")
 
     second = await mina.mention(edit)
     assert "README.md" in (await first.wait_for(f"{await daemon.id_of(second)}, on")).text

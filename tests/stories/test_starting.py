@@ -279,9 +279,6 @@ async def test_branches_pull_requests_and_shared_folders(platform, daemon):
         await mina.click(await typo.wait_for("relase is not a branch", "release"), "release")
         await typo.wait_for("needs a worktree")
         await typo.wait_for("half done")
-        remembered = await mina.mention("[[unasked cat feature.txt]]")
-        await remembered.wait_for("half done")
-        await (await mina.mention("branch=main back")).wait_for("Done")
         assert not (await daemon.worktree_of(await mina.mention("on")) / "feature.txt").exists()
 
         in_place = await ada.mention("repo=shop worktree=OFF look")
