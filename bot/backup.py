@@ -1,20 +1,25 @@
-"""Copying the store while the daemon runs, and putting a copy back."""
+"""Copying the store while the daemon runs, and putting a copy back.
 
+Each ends in one rename, so after a kill at any point there is a whole store and no half backup.
+"""
+
+import fcntl
 import os
 import shutil
 import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from bot.daemon import only_daemon
-from core.conversations.stopping import conversations_with_work, stop_conversation
-from core.conversations.turns import drop_queued_turn, queued_turns
+from bot.restoring import forget_what_may_have_happened
 from core.errors import Refusal
-from core.store import Db
+from core.store.erasing import merge_search_index
 from core.store.store import connect
+
+_DRAFT = ".threadhand-draft-"
 
 
 def make_backup(data_dir: Path, target: Path) -> None:
@@ -23,11 +28,16 @@ def make_backup(data_dir: Path, target: Path) -> None:
         raise Refusal(f"There is no store in {data_dir} yet.", fix="Check `--config`.")
     if target.exists():
         raise Refusal(f"{target} exists already.", fix="Name a new file, or a folder.")
-    with _draft_beside(target) as draft, closing(sqlite3.connect(store, timeout=30)) as db:
-        db.execute("VACUUM INTO ?", (str(draft),))
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
+    with _draft_beside(target) as draft:
+        raw = draft.with_name("raw")
+        with closing(sqlite3.connect(store, timeout=30)) as db:
+            db.execute("VACUUM INTO ?", (str(raw),))
+        # The first copy's search index may still hold words that were deleted.
+        with closing(sqlite3.connect(raw, isolation_level=None)) as db:
+            db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            merge_search_index(db)
+            db.execute("VACUUM INTO ?", (str(draft),))
+        _put_in_place(draft, target)
 
 
 def restore_backup(data_dir: Path, backup: Path) -> Path | None:
@@ -38,21 +48,62 @@ def restore_backup(data_dir: Path, backup: Path) -> Path | None:
         _check(draft, backup)
         with closing(connect(draft)) as db, db:
             db.execute("BEGIN")
-            _forget_what_may_have_happened(db, time.time())
-        kept = None
-        for part in list(data_dir.glob("threadhand.db*")):
-            kept = kept or Path(tempfile.mkdtemp(prefix="replaced-", dir=data_dir))
-            part.replace(kept / part.name)
-        draft.replace(store)
+            forget_what_may_have_happened(db, time.time())
+        kept = _keep_copy(store, draft.parent)
+        _fold_log_in(store)
+        _put_in_place(draft, store)
     return kept
+
+
+def _keep_copy(store: Path, scratch: Path) -> Path | None:
+    """Byte for byte, since a damaged store may still be worth something."""
+    parts = list(store.parent.glob(f"{store.name}*"))
+    if not parts:
+        return None
+    copies = Path(tempfile.mkdtemp(prefix="replaced-", dir=scratch))
+    for part in parts:
+        shutil.copy2(part, copies)
+        _sync(copies / part.name)
+    _put_in_place(copies, store.with_name(copies.name))
+    return store.with_name(copies.name)
+
+
+def _fold_log_in(store: Path) -> None:
+    """SQLite would apply the old store's log to the new store."""
+    if store.exists():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(store)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    for suffix in ("-wal", "-shm", "-journal"):
+        store.with_name(store.name + suffix).unlink(missing_ok=True)
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    _sync(draft)
+    draft.replace(target)
+    with suppress(OSError):  # Some network file systems cannot sync a folder.
+        _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    opened = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(opened)
+    finally:
+        os.close(opened)
 
 
 @contextmanager
 def _draft_beside(target: Path) -> Iterator[Path]:
-    """An empty file that only its owner can read."""
+    """An empty file that only its owner can read, in a folder of its own."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
+        _remove_dead_drafts(target.parent)
+        with (
+            tempfile.TemporaryDirectory(prefix=_DRAFT, dir=target.parent) as folder,
+            open(Path(folder, "lock"), "w") as lock,
+        ):
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            draft = Path(folder, "draft")
             draft.touch(mode=0o600)
             yield draft
     except (OSError, sqlite3.Error) as error:
@@ -60,6 +111,14 @@ def _draft_beside(target: Path) -> Iterator[Path]:
         raise Refusal(
             f"{target} was not written: {why}.", fix="Check the paths and the free space."
         ) from None
+
+
+def _remove_dead_drafts(folder: Path) -> None:
+    """Those of a backup or a restore that was killed. A live one holds its lock."""
+    for draft in folder.glob(f"{_DRAFT}*/draft"):
+        with suppress(OSError), open(draft.with_name("lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(draft.parent)
 
 
 def _check(draft: Path, backup: Path) -> None:
@@ -74,29 +133,3 @@ def _check(draft: Path, backup: Path) -> None:
             f"{backup} is not a whole Threadhand backup ({verdict}), so nothing was changed.",
             fix="Choose another.",
         )
-
-
-def _forget_what_may_have_happened(db: Db, now: float) -> None:
-    """Work that was waiting at the backup may have been done since, and must not be done twice."""
-    asking = (row[0] for row in db.all("SELECT conversation_id FROM requests WHERE state = 'open'"))
-    for conversation_id in {*conversations_with_work(db), *asking}:
-        stop_conversation(db, conversation_id, "a restore from a backup", now)
-        for turn in queued_turns(db, conversation_id):
-            drop_queued_turn(db, turn.id)
-    db.change("UPDATE intake SET message = NULL WHERE message IS NOT NULL")
-    db.change("DELETE FROM settings WHERE name = 'heard_at'")  # Or chat would be read again.
-    db.change("DELETE FROM grants")
-    db.change("DELETE FROM console_tokens")
-    # These folders would be cleared as the bot's own, but someone may have worked in them since.
-    for row in db.all("SELECT id, state, worktree, folder FROM conversations"):
-        if row["state"] == "spare" or (
-            row["worktree"] == "planned" and Path(row["folder"]).exists()
-        ):
-            db.change("DELETE FROM threads WHERE conversation_id = ?", row["id"])
-            db.change("DELETE FROM conversations WHERE id = ?", row["id"])
-    # A button in chat from after the backup must not come to mean a new request with its id, so
-    # ids go on from the clock.
-    for (name,) in db.all("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"):
-        used = db.value("SELECT seq FROM sqlite_sequence WHERE name = ?", name) or 0
-        db.change("DELETE FROM sqlite_sequence WHERE name = ?", name)
-        db.insert("sqlite_sequence", name=name, seq=max(used + 1_000_000, int(now)))

@@ -15,6 +15,8 @@ from core.store import Db, Store
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _WATCHED = "pull request watched"
+_SKIP = "skip what is there"
+"""In place of the key of a piece of news."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ def watch_pull_request(db: Db, conversation_id: str, repo: str, number: int, url
         *(conversation_id, repo, number, url),
     )
     db.signal(_WATCHED)
+
+
+def skip_news_so_far(db: Db) -> None:
+    """Take the comments and checks that the next look finds as told already."""
+    sql = "INSERT OR IGNORE INTO pull_request_news SELECT id, ? FROM pull_requests"
+    db.change(f"{sql} WHERE state = 'open'", _SKIP)
 
 
 def pull_request_of(db: Db, conversation_id: str) -> Watched | None:
@@ -110,4 +118,7 @@ def record_news(
         db.update("pull_requests", watched.id, state=pull.state)
     remarks = [remark for remark in news.remarks if is_new(remark.key)]
     checks = [check for check in news.checks if is_new(check.key)]
+    sql = "DELETE FROM pull_request_news WHERE pull_request_id = ? AND key = ?"
+    if pull and db.change(sql, watched.id, _SKIP):
+        remarks, checks = [], []
     report(db, watched, News(pull, remarks, checks, list(filter(is_new, news.problems))))

@@ -101,6 +101,11 @@ class Store:
 
         return await asyncio.shield(loop.run_in_executor(self._thread, self._with_room, transact))
 
+    async def run_without_transaction(self, work: Callable[[Db], T]) -> T:
+        """For what SQLite refuses inside one, such as `VACUUM`. All other work waits."""
+        loop = asyncio.get_running_loop()
+        return await asyncio.shield(loop.run_in_executor(self._thread, work, self._db))
+
     def _with_room(self, transact: Callable[[], T]) -> T:
         """On a full disk everything waits, in order, so that nothing is lost or half done."""
         while True:

@@ -1,0 +1,36 @@
+"""Getting deleted text out of the store's files.
+
+A deleted row stays readable in free pages, in the log and in the search index. `secure_delete`
+is not enough, since it misses the copies that are left when rows move between pages.
+"""
+
+import sqlite3
+
+from core.store.settings import get_setting, set_setting
+from core.store.store import Db
+
+ERASURE_DUE = "erasure due"
+
+
+def ask_for_erasure(db: Db) -> None:
+    """Call it in the transaction that deletes."""
+    set_setting(db, "store", "erasure_due", True)
+    db.signal(ERASURE_DUE)
+
+
+def is_erasure_due(db: Db) -> bool:
+    return bool(get_setting(db, "store", "erasure_due"))
+
+
+def merge_search_index(db: sqlite3.Connection) -> None:
+    """Until its parts are merged, the index holds a deleted word and a mark that cancels it."""
+    db.execute("INSERT INTO search (search) VALUES ('optimize')")
+
+
+def erase_deleted_text(db: Db) -> None:
+    """Rewrite the whole store. It stays due if a reader, such as a backup, holds on to the log."""
+    merge_search_index(db)
+    db.execute("VACUUM")
+    is_blocked = db.value("PRAGMA wal_checkpoint(TRUNCATE)")
+    if not is_blocked:
+        set_setting(db, "store", "erasure_due", None)

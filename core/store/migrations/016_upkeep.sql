@@ -1,0 +1,16 @@
+-- Conversations that were deleted or released, and whose HOME has not been dealt with yet. Only a
+-- row here lets a HOME be removed: one that the store does not know may belong to another store.
+CREATE TABLE homes_to_clear (conversation_id TEXT PRIMARY KEY) WITHOUT ROWID;
+INSERT INTO homes_to_clear SELECT id FROM conversations WHERE worktree = 'released';
+
+CREATE TRIGGER conversation_removed AFTER DELETE ON conversations BEGIN
+    INSERT OR IGNORE INTO homes_to_clear VALUES (old.id);
+END;
+CREATE TRIGGER worktree_released AFTER UPDATE OF worktree ON conversations
+WHEN new.worktree = 'released' BEGIN
+    INSERT OR IGNORE INTO homes_to_clear VALUES (new.id);
+END;
+
+-- The words of conversations that were deleted earlier are still in the file.
+INSERT INTO settings SELECT 'store', 'erasure_due', 'true' FROM audit
+WHERE decision = 'deleted' LIMIT 1;
