@@ -22,6 +22,7 @@ from core.agenda.schedules import Schedule, get_schedule, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
 from core.config.times import parse_zone
+from core.conversations.records import patch_conversation
 from core.conversations.transcript import close_reply
 from core.delivery.cards import Note
 from core.delivery.events import Replace, Reply
@@ -164,6 +165,8 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
     def spend(db: Db, started: list[str]) -> None:
         if not spend_slot(db, due, "started", now, started[0]):
             raise Refusal("The schedule was paused or removed meanwhile.")
+        for conversation_id in started:
+            patch_conversation(db, conversation_id, "extras", scheduled=True)
 
     place = due.place
     try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
+from core.changes.forgetting import forget_words, remove_attachments
 from core.conversations.checkpoints import drop_checkpoints
 from core.conversations.engine import Engine
 from core.conversations.git_access import git_access
@@ -49,6 +50,8 @@ from core.worktrees.snapshots import files_lock
 from core.worktrees.watching import stop_watching
 
 REMOVING = "Removing the worktree"
+RELEASED = "worktree released"
+"""Signalled with the conversation's id."""
 _FETCH_SECONDS = 1.0
 """A click has to be answered within three."""
 
@@ -127,7 +130,13 @@ async def _assess(services: Services, conversation_id: str) -> Stakes:
     contents = await _inspect(services, conversation)
     repo, branch = repo_of(services.config, conversation), conversation.branch
     merged = branch and await is_merged(repo, branch, conversation.base or "HEAD")
-    return Stakes(conversation, (), contents, bool(merged))
+    return Stakes(conversation, (), contents, bool(merged) or is_unused_run(conversation, contents))
+
+
+def is_unused_run(conversation: Conversation, contents: Contents) -> bool:
+    """Whether a schedule started it, and its own branch is still where it began."""
+    began = (f"agent/{conversation.id}", conversation.base_commit)
+    return "scheduled" in conversation.extras and (contents.on_branch, contents.head) == began
 
 
 async def _inspect(services: Services, conversation: Conversation) -> Contents:
@@ -215,6 +224,7 @@ def _mark_released(db: Db, stakes: Stakes) -> None:
 def _finish_release(db: Db, conversation_id: str, text: str) -> None:
     update_conversation(db, conversation_id, activity="")
     tell_conversation(db, conversation_id, note_card(text))
+    db.signal(RELEASED, conversation_id)
 
 
 async def _remove(services: Services, conversation: Conversation) -> None:
@@ -233,6 +243,7 @@ async def delete_conversation(
     conversation = await services.store.run(get_conversation, conversation_id)
     async with worktree_lock(conversation.folder):
         stakes = await _confirm(services, conversation_id, agreed)
+        await remove_attachments(services.store, conversation)
         news = await _let_go(engine, stakes) if stakes.conversation.worktree == "ready" else []
         await engine.release(conversation_id)
         if stakes.conversation.worktree == "planned" and conversation.folder.exists():
@@ -242,8 +253,9 @@ async def delete_conversation(
 
 
 def _delete(db: Db, conversation_id: str, person: Person, news: list[str], now: float) -> None:
-    check_idle(db, conversation_id)
+    conversation = check_idle(db, conversation_id)
     stop_conversation(db, conversation_id, person.name, now)
+    forget_words(db, conversation)
     in_chat = [place for place in threads_of(db, conversation_id) if place.platform != CONSOLE]
     _delete_rows(db, conversation_id)
     add_audit_entry(db, AuditEntry(now, conversation_id, person.id, "deleted", "the conversation"))

@@ -37,6 +37,16 @@ _SESSION_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{24,28}")
 """The agent chooses it, so it must not be short enough to match another session's file."""
 _SESSION_FOLDERS = ("projects", "sessions", "tmp")
 _PYTHON_BASE = Path(".local/pip")
+_SCRATCH_HOMES = ("naming-*", "resuming-*", "trial")
+_CACHES = {
+    *(".cache", ".npm", ".bun/install/cache", ".yarn/berry/cache", ".local/share/pnpm/store"),
+    *(str(_PYTHON_BASE), ".cargo/registry", ".cargo/git", ".rustup/toolchains", "go/pkg"),
+    *(".gradle/caches", ".gradle/wrapper", ".m2/repository", ".nuget/packages", ".pub-cache"),
+    *(".codex/.tmp", ".codex/tmp", ".codex/skills/.system", ".claude/shell-snapshots"),
+    *(".local/share/opencode/bin", ".local/share/opencode/log"),
+}
+"""What a tool fetches or makes again. Anything else may be a session, or someone's work."""
+_CACHE_NAMES = ("node_modules", "__pycache__", ".venv")
 
 
 def private_home(config: Config, conversation_id: str) -> Path:
@@ -127,10 +137,21 @@ def carry_session(state: Iterable[str], session_id: str, source: Path, target: P
 
 
 def remove_homes(config: Config, keep: Collection[str]) -> None:
-    """A new one may belong to a conversation that was made after `keep` was read."""
-    for home in (config.data_dir / "homes").glob("*"):
-        if home.name not in keep and time.time() - home.stat().st_mtime > _ABANDONED_SECONDS:
-            remove_home(home)
+    """Those of agents that ran for no conversation, as to write a title, and were killed."""
+    for pattern in _SCRATCH_HOMES:
+        for home in (config.data_dir / "homes").glob(pattern):
+            if home.name not in keep and time.time() - home.stat().st_mtime > _ABANDONED_SECONDS:
+                remove_home(home)
+
+
+def remove_caches(home: Path) -> None:
+    """No process may be using it. Links are not followed."""
+    for parent, folders, files in os.walk(home):
+        folder = Path(parent)
+        is_named = str(folder.relative_to(home)) in _CACHES or folder.name in _CACHE_NAMES
+        if folder != home and (is_named or "CACHEDIR.TAG" in files):
+            folders.clear()
+            remove_home(folder)
 
 
 def remove_home(home: Path) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.agents.traffic import Json
+from core.changes.forgetting import ATTACHMENTS
 from core.conversations.memos import quoted
 from core.delivery.events import Attachment, Quote
 from core.delivery.plain import fenced
@@ -18,7 +19,6 @@ INLINE_BYTES = 100_000
 """A longer text is only pointed to, and quoted material is cut to this."""
 IMAGE_BYTES = 3_750_000
 """5 MB in base64, the most that Anthropic's API takes."""
-ATTACHMENTS = Path(".threadhand-attachments")
 _IGNORED_BY_GIT_ALONE = b"/.gitignore\n/[[:digit:]]*\n"
 """Gemini opens no file that it takes for ignored, and does not know git's character classes."""
 _STARTS = {

@@ -1,0 +1,65 @@
+"""Background work that keeps the data folder small, and free of what was deleted."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+
+from bot.app import App
+from bot.feature import Feature
+from core.changes.clearing_homes import clear_homes
+from core.changes.releasing import RELEASED
+from core.conversations.records import DELETED
+from core.store import Db
+from core.store.erasing import ERASURE_DUE, erase_deleted_text, is_erasure_due
+from core.tasks import wait_for_event
+
+log = logging.getLogger(__name__)
+_ROUND_SECONDS = 900
+_LULL_SECONDS = 3600
+"""How long an erasure waits for a moment at which no turn runs."""
+_REST_FACTOR = 100
+"""An erasure holds up the store, so it may take a hundredth of the time."""
+
+
+async def _keep_homes_clear(app: App) -> None:
+    due = asyncio.Event()
+    for topic in (DELETED, RELEASED):
+        app.store.listen(topic, lambda _: due.set())
+    await app.started.wait()
+    while True:
+        due.clear()
+        await asyncio.wait([app.tasks.spawn(clear_homes(app.engine.services))])
+        await wait_for_event(due, _ROUND_SECONDS)
+
+
+async def _keep_erasing(app: App) -> None:
+    due = asyncio.Event()
+    app.store.listen(ERASURE_DUE, lambda _: due.set())
+    await app.started.wait()
+    while True:
+        due.clear()
+        if await app.store.run(is_erasure_due):
+            await _wait_for_lull(app)
+            began = time.monotonic()
+            try:
+                await app.store.run_without_transaction(erase_deleted_text)
+            except sqlite3.OperationalError as error:
+                log.warning("Deleted text stays in the store's file for now: %s", error)
+            await asyncio.sleep((time.monotonic() - began) * _REST_FACTOR)
+        await wait_for_event(due, _ROUND_SECONDS)
+
+
+async def _wait_for_lull(app: App) -> None:
+    deadline = time.monotonic() + _LULL_SECONDS
+    sql = "SELECT 1 FROM conversation_rows WHERE state = 'running' AND status = 'running' LIMIT 1"
+    while time.monotonic() < deadline and await app.store.run(Db.value, sql):
+        await asyncio.sleep(5)
+
+
+async def start(app: App) -> None:
+    app.tasks.spawn(_keep_homes_clear(app))
+    app.tasks.spawn(_keep_erasing(app))
+
+
+FEATURE = Feature(start=start)
