@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 from dataclasses import replace
-from zoneinfo import ZoneInfo
 
 from bot.app import App
 from bot.blueprints import WHOLE_REPO, draw_up
@@ -21,7 +20,6 @@ from core.agenda import schedules
 from core.agenda.schedules import Schedule, get_schedule, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
-from core.config.times import parse_zone
 from core.conversations.records import patch_conversation
 from core.conversations.transcript import close_reply
 from core.delivery.cards import Note
@@ -41,7 +39,6 @@ _CHANGES = {
     "remove": (schedules.remove_schedule, "removed"),
 }
 _CHANGE = re.compile(r"(pause|resume|remove|delete)(?:\s+#?(\d{1,9}))?\.?", re.IGNORECASE)
-_ZONE = re.compile(r"(?:tz|timezone)=(\S+)\s*", re.IGNORECASE)
 
 
 async def schedule(call: Call) -> None:
@@ -62,16 +59,7 @@ async def schedule(call: Call) -> None:
 async def _create(call: Call) -> None:
     app, channel = call.app, Place(call.place.platform, call.place.channel)
     zone = await app.store.run(zone_of, app.config, call.person.id)
-    text = call.text
-    if named := _ZONE.match(text):
-        try:
-            zone = ZoneInfo(await asyncio.to_thread(parse_zone, named[1]))
-        except ValueError as error:
-            raise Refusal(f"{error}.") from None
-        text = text[named.end() :]
-    when, typed = await asyncio.to_thread(parse_when, text, zone, time.time())
-    if _ZONE.match(typed):
-        raise Refusal("`tz=` goes before the time.", fix="Like `!schedule tz=UTC 9am the task`.")
+    when, typed = await asyncio.to_thread(parse_when, call.text, zone, time.time())
     task = parse_task(typed)
     if not task.text:
         raise Refusal("There is no task after the time.", fix=EXAMPLES)
@@ -92,7 +80,7 @@ async def _create(call: Call) -> None:
     whole = f"{write_options(options)} {task.text}"
 
     def add(db: Db) -> Showing:
-        new_id = schedules.add_schedule(db, call.person, channel, whole, when, zone)
+        new_id = schedules.add_schedule(db, call.person, channel, whole, when)
         if here := conversation_at(db, call.place):
             close_reply(db, here)
         return show(db, CardKey("schedule", new_id), call.place, conversation_id=here)

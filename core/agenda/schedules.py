@@ -68,9 +68,7 @@ def schedules_due(db: Db, now: float) -> list[Schedule]:
     return [Schedule.from_row(row) for row in rows]
 
 
-def add_schedule(
-    db: Db, creator: Person, place: Place, task: str, when: When, zone: ZoneInfo
-) -> int:
+def add_schedule(db: Db, creator: Person, place: Place, task: str, when: When) -> int:
     sql = "SELECT count(*) FROM schedules WHERE creator = ? AND next_at NOT NULL"
     if db.value(sql, creator.id) >= MOST_PER_PERSON:
         raise Refusal(
@@ -85,7 +83,7 @@ def add_schedule(
         task=task,
         cron=when.cron,
         # tzlocal's names for a zone that it read from a file, and cannot name.
-        zone=None if zone.key in ("local", "localtime") else zone.key,
+        zone=None if when.zone.key in ("local", "localtime") else when.zone.key,
         next_at=when.first,
     )
 

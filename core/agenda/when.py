@@ -6,8 +6,9 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from core.agenda.cron import next_fire
-from core.config.times import DAYS, TIME, parse_days, parse_time
-from core.errors import Refusal
+from core.agenda.time_words import AMOUNT, AND, split_time
+from core.config.times import DAYS, parse_days, parse_time, parse_zone
+from core.errors import Refusal, code_list
 
 EXAMPLES = (
     "Write it like `!schedule 0 9 * * mon update the dependencies`, with minute, hour, day, month"
@@ -21,95 +22,125 @@ _MACROS = {
     "yearly": "0 0 1 1 *",
 }
 _UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_UNIT = r"(?P<unit>m|min(?:ute)?s?|h|hrs?|hours?|d|days?|w|weeks?)\b"
-_DAY = (
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}days?|s|rs?)?|(?:week|work)?days?|weekends?)\b"
-)
-_DAYS = rf"{_DAY}(?:(?:\s*[,&\u2013-]\s*|,?\s+(?:and|to)\s+|\s+){_DAY}){{0,6}}"
-_DATE = rf"(?:on\s+)?(?:today|tomorrow|\d{{4}}-\d\d?-\d\d?|{_DAY})"
-_REPEAT = rf"(?:every\s*{_DAYS}|daily|(?:on\s+)?(?:[a-z]{{3,6}}days|weekends))"
-_NUMBERS = r"[\d*][\d*,/-]*"
-_NAMED = r"(?:[\d*?,/-]|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)+"
-_CRON = rf"{_NUMBERS}\s+{_NUMBERS}\s+{_NAMED}\s+{_NAMED}\s+{_NAMED}(?![^\s`'\"”’:])"
-_FORMS = (
-    rf"(?:cron\s+)?(?P<cron>{_CRON})",
-    rf"@(?P<macro>{'|'.join(_MACROS)})\b",
-    r"(?P<macro>hourly)\b",
-    rf"every\s+(?P<every>[1-9]\d{{0,3}}\s*|){_UNIT}(?<!day)",
-    rf"in\s+(?P<count>\d{{1,4}}(?:\.\d\d?)?\s*|an?\s+){_UNIT}",
-    rf"(?P<days>{_REPEAT}),?\s+(?:at\s+)?(?P<time>{TIME})",
-    rf"(?:at\s+)?(?P<time>{TIME})\s+(?P<days>{_REPEAT})",
-    rf"(?:at\s+)?(?P<date>{_DATE})(?:,?\s+(?:at\s+)?|T)(?P<time>{TIME})",
-    # What goes on with a number or a star is a broken cron line, not a time and a task.
-    rf"(?:at\s+)?(?P<time>{TIME})(?:\s+(?P<date>{_DATE})|(?!\s+[\d*]))",
+_HOURS_OF = {"morning": range(1, 12), "afternoon": range(12, 19), "evening": range(16, 24)}
+_REPEATS = {"cron", "macro", "every", "days"}
+_FIT_TOGETHER = (
+    {"cron"},
+    {"macro"},
+    {"every", "days"},
+    {"days", "times", "half"},
+    {"date", "times", "half"},
+    {"delay", "times", "half"},
 )
 
 
 @dataclass(frozen=True)
 class When:
     first: float
+    zone: ZoneInfo
+    """The one that was named, else the person's."""
     cron: str | None = None
     """None for a task that runs once."""
 
 
 def parse_when(text: str, zone: ZoneInfo, now: float) -> tuple[When, str]:
-    """The time, and the task that follows it."""
-    for form in _FORMS:
-        pattern = rf"[`'\"“‘]?(?:{form})[`'\"”’]?\s*(?:[:,]|[\u2013\u2014-]\s)?\s*"
-        if found := re.match(pattern, text, re.IGNORECASE):
-            parts = {k: v.casefold() for k, v in found.groupdict().items() if v is not None}
-            try:
-                when, task = _when(parts, zone, now), text[found.end() :]
-                if "cron" in parts and re.match(r"[*?]\s", task):
-                    raise ValueError("A cron line has five fields")
-                if not when.cron and task.casefold().startswith("every "):
-                    raise ValueError("That way to repeat is not known")
-                return when, task
-            except ValueError as error:
-                raise Refusal(f"{error}.", fix=EXAMPLES) from None
-    raise Refusal("That does not begin with a cron line or a time.", fix=EXAMPLES)
+    """The time, read whole, and the task that follows it. The first call reads files."""
+    try:
+        parts, task = split_time(text)
+        if named := parts.pop("zone", None):
+            zone = ZoneInfo(parse_zone(named))
+        return _when(parts, zone, now), task
+    except ValueError as error:
+        raise Refusal(f"{error}.", fix=EXAMPLES) from None
 
 
 def _when(parts: dict[str, str], zone: ZoneInfo, now: float) -> When:
-    if "count" in parts:
-        count = 1 if parts["count"].startswith("a") else float(parts["count"])
-        return When(now + count * _UNIT_SECONDS[parts["unit"][0]])
-    if "time" in parts and "days" not in parts:
-        return When(_once(parts.get("date", ""), parse_time(parts["time"]), zone, now))
+    if not any(parts.keys() <= kinds for kinds in _FIT_TOGETHER):
+        raise ValueError(f"{code_list(list(parts.values()))} do not make one time together")
+    if parts.keys() == {"delay"}:
+        return When(now + _seconds_in(parts["delay"]), zone)
+    if _REPEATS.isdisjoint(parts):
+        return When(_once(parts, zone, now), zone)
     line = _cron_line(parts)
     if (first := next_fire(line, zone, now)) is None:
         raise ValueError(f"`{line}` names a day that never comes")
-    return When(first, line)
+    return When(first, zone, line)
+
+
+def _seconds_in(delay: str) -> float:
+    return sum(
+        (1 if count.startswith("a") else float(count)) * _UNIT_SECONDS[unit[0]]
+        for count, unit in re.findall(AMOUNT, delay)
+    )
+
+
+def _times_of_day(parts: dict[str, str]) -> list[time]:
+    if "times" not in parts:
+        raise ValueError("That has no time of day")
+    typed = [each.removeprefix("at").strip() for each in re.split(AND, parts["times"])]
+    times = [parse_time(each) for each in typed]
+    plain = [at for at, words in zip(times, typed, strict=True) if not re.search("[mn]", words)]
+    if "p" in parts["times"] and any(0 < at.hour < 12 for at in plain):
+        raise ValueError(f"Say `am` or `pm` for each time of `{parts['times']}`")
+    if half := parts.get("half"):
+        if half != "morning":
+            times = [at.replace(hour=at.hour % 12 + 12) if at in plain else at for at in times]
+        if any(at.hour not in _HOURS_OF[half] for at in times):
+            raise ValueError(f"`{parts['times']}` is not in the {half}")
+    return sorted(set(times))
 
 
 def _cron_line(parts: dict[str, str]) -> str:
     if "cron" in parts:
         return " ".join(parts["cron"].replace("?", "*").split())
     if "macro" in parts:
-        return _MACROS[parts["macro"]]
-    if "every" in parts:
-        step, unit = int(parts["every"] or 1), parts["unit"][0]
-        if unit not in "mh" or (60 if unit == "m" else 24) % step:
-            raise ValueError("An interval has to divide an hour into minutes, or a day into hours")
-        return f"*/{step} * * * *" if unit == "m" else f"0 */{step} * * *"
-    at, days = parse_time(parts["time"]), parse_days(parts["days"])
+        return _MACROS[parts["macro"].removeprefix("@")]
+    days = parse_days(re.sub(r"^(?:every|each)", "", parts.get("days", "daily")))
     names = "*" if len(days) == 7 else ",".join(DAYS[day][:3] for day in days)
-    return f"{at.minute} {at.hour} * * {names}"
+    if "every" in parts:
+        return f"{_interval(parts['every'])} * * {names}"
+    times = _times_of_day(parts)
+    if len({at.minute for at in times}) > 1:
+        raise ValueError("The times of one schedule need the same minute, so make one for each")
+    return f"{times[0].minute} {','.join(str(at.hour) for at in times)} * * {names}"
 
 
-def _once(day: str, at: time, zone: ZoneInfo, now: float) -> float:
-    today, day = datetime.fromtimestamp(now, zone).date(), day.removeprefix("on").strip()
-    week = [today + timedelta(n) for n in range(8)]
-    if day[:1].isdecimal():
-        try:
-            days = [date(*map(int, day.split("-")))]
-        except ValueError:
-            raise ValueError(f"`{day}` is not a date, as year-month-day") from None
-    elif day in ("today", "tomorrow"):
-        days = [week[day == "tomorrow"]]
-    else:
-        days = [each for each in week if not day or each.weekday() in parse_days(day)]
+def _interval(typed: str) -> str:
+    """A cron line's minute and hour."""
+    unit = typed.lstrip("0123456789")
+    step, unit = int(typed.removesuffix(unit) or 1), unit.strip()[0]
+    if unit not in "mh" or (60 if unit == "m" else 24) % step:
+        raise ValueError("An interval has to divide an hour into minutes, or a day into hours")
+    return f"*/{step} *" if unit == "m" else f"0 */{step}"
+
+
+def _once(parts: dict[str, str], zone: ZoneInfo, now: float) -> float:
+    at, *more = _times_of_day(parts)
+    if more:
+        raise ValueError("Several times of day need days to repeat on, as in `daily at 9 and 17`")
+    days = _days_meant(parts, datetime.fromtimestamp(now, zone).date())
     for each in days:
         if (moment := datetime.combine(each, at, zone).timestamp()) > now:
             return moment
     raise ValueError(f"{days[0]} at {at:%H:%M} has passed in {zone}")
+
+
+def _days_meant(parts: dict[str, str], today: date) -> list[date]:
+    """The run is on the first of these on which its time is still to come."""
+    if "delay" in parts:
+        whole_days, rest = divmod(_seconds_in(parts["delay"]), _UNIT_SECONDS["d"])
+        if rest:
+            raise ValueError(f"`in {parts['delay']}` is no whole number of days, so takes no time")
+        return [today + timedelta(whole_days)]
+    day, week = parts.get("date", ""), [today + timedelta(n) for n in range(8)]
+    if day[:1].isdecimal():
+        try:
+            return [date(*map(int, day.split("-")))]
+        except ValueError:
+            raise ValueError(f"`{day}` is not a date, as year-month-day") from None
+    if day in ("today", "tomorrow"):
+        return [week[day == "tomorrow"]]
+    if not day:
+        return week
+    weekdays = parse_days(day.split()[-1])
+    return [each for each in week[day.startswith("next") :] if each.weekday() in weekdays]
