@@ -32,7 +32,9 @@ def short_path(path: Path) -> Iterator[str]:
 
 
 async def serve_control(
-    data_dir: Path, answer: Callable[[str, dict[str, Any]], Awaitable[Any]]
+    data_dir: Path,
+    answer: Callable[[str, dict[str, Any]], Awaitable[Any]],
+    mask: Callable[[Any], Any],
 ) -> "asyncio.Server":
     import asyncio  # It would be a fifth of the time that a CLI call takes.
 
@@ -43,7 +45,7 @@ async def serve_control(
         except Exception as error:
             refusal = as_refusal(error)
             response = {"reason": refusal.reason, "fix": refusal.fix, "output": refusal.output}
-        writer.write(json.dumps(response, default=str).encode() + b"\n")
+        writer.write(json.dumps(mask(response), default=str).encode() + b"\n")
         writer.close()
 
     with short_path(data_dir / "control.sock") as path:

@@ -33,12 +33,13 @@ from core.delivery.outbox import Outbox
 from core.delivery.showings import CardKey
 from core.errors import Refusal
 from core.processes.supervisor import Supervisor
+from core.starting.known_secrets import fetch_kept_secrets
 from core.store import Db, Store
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
-async def run_daemon(config: Config) -> None:
+async def run_daemon(config: Config, mask: Masker) -> None:
     """Until SIGINT or SIGTERM."""
     # The store's thread needs the GIL back after every row, and waits this long for it.
     sys.setswitchinterval(0.001)
@@ -56,7 +57,8 @@ async def run_daemon(config: Config) -> None:
     async with AsyncExitStack() as stack:
         stack.enter_context(only_daemon(config.data_dir))
         await add_default_repos(config)
-        app = _assemble(config)
+        mask.add(await fetch_kept_secrets(config))
+        app = _assemble(config, mask)
         stack.callback(app.store.close)
         stopping = app.tasks.spawn(stop.wait())
         stopping.add_done_callback(lambda _: app.store.giving_up.set())
@@ -96,13 +98,12 @@ def only_daemon(data_dir: Path) -> Iterator[None]:
         yield
 
 
-def _assemble(config: Config) -> App:
+def _assemble(config: Config, mask: Masker) -> App:
     supervisor = Supervisor(config)
     store = Store(config.data_dir / "threadhand.db")
     pool = Pool(config.limits.live_agents)
     engine = Engine(Services(config, store, Catalog(config), supervisor, pool, Hooks()))
     drawers = {kind: drawer for feature in features() for kind, drawer in feature.cards.items()}
-    mask = Masker(config.secrets)
 
     def draw(db: Db, key: CardKey) -> Card | None:
         card = drawers[key.kind](db, config, str(key.id))
@@ -140,7 +141,7 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
         await outbox.start()
     await app.engine.start()
     dispatcher.intake.open()
-    server = await serve_control(config.data_dir, partial(_control, app))
+    server = await serve_control(config.data_dir, partial(_control, app), app.mask.within)
     stack.callback(server.close)
     app.started.set()
 

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+import threading
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,10 +17,10 @@ _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 class Lines(logging.Formatter):
     """A record's `extra` values become fields."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, mask: Masker) -> None:
         super().__init__()
         self._as_json = config.log.format == "json"
-        self._mask = Masker(config.secrets).text
+        self._mask = mask.text
 
     def format(self, record: logging.LogRecord) -> str:
         when = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -37,11 +39,18 @@ class Lines(logging.Formatter):
         return f"{when} {record.levelname} {record.name}: {message}{pairs}\n{error}".rstrip()
 
 
-def start_logging(config: Config) -> None:
+def _log_uncaught(error: BaseException | None) -> None:
+    logging.getLogger(__name__).critical("Uncaught error", exc_info=error)
+
+
+def start_logging(config: Config, mask: Masker) -> None:
     """Libraries stay at warnings: below that, they log whole messages and tokens."""
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(config))
+    handler.setFormatter(Lines(config, mask))
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.captureWarnings(True)
+    # Python itself would print these tracebacks unmasked.
+    sys.excepthook = lambda kind, error, trace: _log_uncaught(error)
+    threading.excepthook = lambda failure: _log_uncaught(failure.exc_value)
     for package in _OWN_PACKAGES:
         logging.getLogger(package).setLevel(config.log.level.upper())

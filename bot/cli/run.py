@@ -17,7 +17,10 @@ def command(config_path: Path | None) -> None:
     from bot.daemon import run_daemon
     from bot.logs import start_logging
     from core.config.loading import load_config
+    from core.delivery.masking import Masker
+    from core.starting.known_secrets import configured_secrets
 
     config = load_config(config_path)
-    start_logging(config)
-    asyncio.run(run_daemon(config))
+    mask = Masker(configured_secrets(config))
+    start_logging(config, mask)
+    asyncio.run(run_daemon(config, mask))

@@ -3,7 +3,6 @@
 import asyncio
 import io
 import json
-import os
 import platform
 import time
 import zipfile
@@ -26,7 +25,6 @@ from core.fleet.protocol_log import (
     drop_old_lines,
     protocol_text,
     redacted,
-    secret_values,
 )
 
 if TYPE_CHECKING:
@@ -37,12 +35,8 @@ _LIBRARIES = ("agent-client-protocol", "mcp", "slack-sdk", "discord.py", "aiohtt
 
 async def start(app: App) -> None:
     log = app.protocol_log
-    # Now, not as agents start: a stored transcript may hold a key from before a restart.
-    for env in (os.environ, *(settings.env for settings in app.config.agents.values())):
-        app.mask.add(secret_values(env))
 
     def record(conversation: Conversation, link: "Link") -> None:
-        app.mask.add(secret_values(link.process.launch.env))
         is_ours = SessionFilter(str(conversation.workspace(app.config).cwd))
 
         def observe(outgoing: bool, message: Json) -> None:
@@ -54,8 +48,6 @@ async def start(app: App) -> None:
         link.observers.append(observe)
 
     async def tidy() -> None:
-        await app.catalog.login.read()
-        app.mask.add(secret_values(app.catalog.login.variables))
         await app.started.wait()
         while True:
             await app.store.run(drop_old_lines, time.time())

@@ -18,9 +18,10 @@ from core.conversations.turns import Turn
 from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.processes.shell import run_shell
+from core.starting.known_secrets import keep_secrets
 from core.starting.materials import text_block
 from core.store import Db
-from core.worktrees.copying import copy_files, env_values, keep_values, kept_values, list_ignored
+from core.worktrees.copying import copy_files, env_values, list_ignored
 from core.worktrees.git import Checkout
 
 if TYPE_CHECKING:
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 _SHOWN_CHARS = 20_000
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|\r(?=\n)")
-_SECRET_NAME = re.compile("auth|cookie|key|pass|secret|token", re.IGNORECASE)
 
 
 async def copy_ignored(app: App, conversation: Conversation) -> None:
@@ -37,7 +37,7 @@ async def copy_ignored(app: App, conversation: Conversation) -> None:
         paths = await list_ignored(Checkout(settings.path), settings.copy_files)
         # Masked before they are there to be printed.
         values = await asyncio.to_thread(env_values, settings.path, paths)
-        await asyncio.to_thread(keep_values, app.config.data_dir, values)
+        await asyncio.to_thread(keep_secrets, app.config.data_dir, values)
         app.mask.add(values)
         # A restored worktree has its copies back, and someone may have edited them.
         begun = "SELECT 1 FROM turns WHERE conversation_id = ? AND before_tree NOT NULL"
@@ -50,7 +50,7 @@ async def run_setup(app: App, conversation: Conversation) -> None:
     workspace = replace(conversation.workspace(config), cwd=conversation.folder)
     for command in conversation.repo_config(config).setup:
         await app.catalog.login.read()  # It may add to the PATH.
-        shown, output = shorten(command, 60), ""
+        shown, output = shorten(app.mask.text(command), 60), ""
 
         async def keep(text: str) -> None:
             nonlocal output
@@ -122,15 +122,7 @@ def _describe(name: str, server: McpServer, link: "Link", on_host: bool) -> Json
     return {"type": "http", "name": name, "url": server.url, "headers": pairs(server.headers)}
 
 
-def _mcp_secrets(config: Config) -> list[str]:
-    places = [p for repo in config.repos.values() for p in (repo, *repo.projects.values())]
-    given = [server.env | server.headers for p in places for server in p.mcp_servers.values()]
-    secrets = (value for each in given for name, value in each.items() if _SECRET_NAME.search(name))
-    return [secret.removeprefix("Bearer ") for secret in secrets]
-
-
 async def start(app: App) -> None:
-    app.mask.add([*kept_values(app.config.data_dir), *_mcp_secrets(app.config)])
     app.hooks.furnish += [partial(step, app) for step in (copy_ignored, run_setup, check_project)]
     app.hooks.mcp_servers.append(partial(mcp_servers, app))
     app.hooks.context.insert(0, partial(instructions, app))

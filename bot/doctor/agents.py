@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from contextlib import closing, suppress
 
 from bot.doctor.finding import Finding, Verdict, failed
@@ -11,6 +10,8 @@ from core.agents.pool import Pool
 from core.agents.traffic import NOT_SIGNED_IN, AgentError
 from core.config import Config
 from core.conversations.services import Hooks, Services
+from core.delivery.masking import Masker
+from core.delivery.secret_values import secrets_in_environment
 from core.errors import Refusal
 from core.fleet.trials import trial_link
 from core.processes.choosing import default_image
@@ -18,16 +19,8 @@ from core.processes.supervisor import Supervisor
 from core.requests.policy import rules_got_past
 from core.store import Store
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.I)
 
-
-def keys_of_agents(config: Config) -> list[str]:
-    """An agent that fails may print them."""
-    variables = [os.environ, *(agent.env for agent in config.agents.values())]
-    return [value for env in variables for name, value in env.items() if _SECRET_NAME.search(name)]
-
-
-async def check_agents(config: Config) -> list[Finding]:
+async def check_agents(config: Config, mask: Masker) -> list[Finding]:
     supervisor = Supervisor(config)
     findings = await _check_isolation(config, supervisor)
     if findings[0].verdict == "fault":
@@ -41,6 +34,7 @@ async def check_agents(config: Config) -> list[Finding]:
     except Refusal as refusal:
         return [*findings, failed("agents", refusal)]
     await catalog.login.read()
+    mask.add(secrets_in_environment(catalog.login.variables))  # An agent that fails may print them.
     names = [
         name for name in dict.fromkeys([catalog.default_name(), *catalog.names()]) if name != DEMO
     ]

@@ -1,81 +1,133 @@
-"""Hiding secrets in everything that is shown."""
+"""Hiding secrets in everything that is shown, in time that grows only with the text."""
 
 import dataclasses
+import json
 import re
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import quote
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from core.delivery.cards import Action, Card, File, Markdown
+from core.delivery.secret_values import SHORTEST, looks_random
+from core.delivery.token_shapes import Span, find_tokens, unfinished_token
 
 MASK = "[hidden]"
-_SHORTEST = 8
-"""A shorter value, such as `true` or `3000`, is more likely an ordinary word than a secret."""
-_SHAPES = re.compile(
-    r"\b(?:xox[abeprs]-[\w-]{10,}|xapp-[\w-]{10,}|gh[opsur]_\w{30,}|github_pat_\w{30,}"
-    r"|glpat-[\w-]{20,}|sk-[\w-]{24,}|[sr]k_live_\w{16,}|(?:AKIA|ASIA)[0-9A-Z]{16}\b"
-    r"|AIza[\w-]{35}|npm_\w{36}|lin_api_\w{30,}|sntry[su]_[\w+/=]{30,}|hf_[A-Za-z]{30,}"
-    r"|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,})"
-)
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\n-(?!----END)|[A-Za-z0-9+/=\s\\]){20,}+"
-    r"(?:-----END [A-Z ]+-----)?"
-)
-_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])(?![A-Za-z0-9+/]*///)[A-Za-z0-9+/]{24,}=*")
-"""Only these are hidden in a key, so that its first line cannot hide a command from an approver."""
-_LIKENESS = bytes(b"w"[0] * bool(re.match(rb"[\w.+/=-]", bytes([n]))) for n in range(256))
-_LONG_WORD = re.compile(b"w" * 15 + b"w*")
-"""Every shape is this long. Spelt out, it is found many times faster than the shapes are."""
-_UNFINISHED_SHAPE = re.compile(
-    r"\b(?:xox[abeprs]-|xapp-|gh[opsur]_|github_pat_|glpat-|sk-|[sr]k_live_|AKIA|AIza|eyJ)[\w.-]*$"
-)
+_HEAD = 6
+"""A secret that stops short is known from this many bytes on."""
+_CUT = re.compile("…(?:…)*".encode())
+_WORD = re.compile(rb"[A-Z]?[a-z]+")
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _spellings(secret: str) -> set[bytes]:
+    """As it is, in JSON, in a URL, and as a file in UTF-16 prints it."""
+    plain = _encode(secret)
+    escaped = (json.dumps(secret, ensure_ascii=only)[1:-1] for only in (True, False))
+    return {
+        plain,
+        *map(_encode, escaped),
+        quote(plain, safe="").encode(),
+        _encode("\0".join(secret)),
+    }
+
+
+class _Index:
+    """Never changed once made, since several threads mask at once."""
+
+    def __init__(self, spellings: Iterable[bytes]) -> None:
+        self._sorted = sorted(spellings)
+        self._longest = max(map(len, self._sorted), default=0)
+        compact = Implementation.ContiguousNFA
+        self._whole = BytesAhoCorasick(self._sorted, MatchKind.LeftmostLongest, compact)
+        heads = {each[:_HEAD] for each in self._sorted}
+        self._heads = BytesAhoCorasick(heads, implementation=compact)
+
+    def find(self, data: bytes) -> list[Span]:
+        return [(start, end) for _, start, end in self._whole.find_matches_as_indexes(data)]
+
+    def unfinished(self, data: bytes) -> int | None:
+        """Where a secret starts that `data` ends in the middle of."""
+        tail = data[max(0, len(data) - self._longest) :]
+        for _, start, _ in self._heads.find_matches_as_indexes(tail, overlapping=True):
+            at = bisect_left(self._sorted, begun := tail[start:])
+            if at < len(self._sorted) and self._sorted[at].startswith(begun):
+                return len(data) - len(begun)
+        return None
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets: tuple[str, ...] = ()
+        self._secrets: set[str] = set()
+        self._spellings: set[bytes] = set()
+        self._index = _Index(())
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        known = {*self._secrets, *(secret for secret in secrets if len(secret) >= _SHORTEST)}
-        self._secrets = tuple(sorted(known, key=len, reverse=True))
+        if new := {secret for secret in secrets if len(secret) >= SHORTEST} - self._secrets:
+            self._secrets |= new
+            self._spellings.update(*map(_spellings, new))
+            self._index = _Index(self._spellings)
 
     def text(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
-        text = _PRIVATE_KEY.sub(lambda key: _KEY_LINE.sub(MASK, key[0]), text)
-        parts, done = [], 0
-        for word in _LONG_WORD.finditer(text.encode("ascii", "replace").translate(_LIKENESS)):
-            masked, found = _SHAPES.subn(MASK, text[word.start() : word.end()])
-            if found:
-                parts += [text[done : word.start()], masked]
-                done = word.end()
-        return "".join([*parts, text[done:]])
+        data = _encode(text)
+        masked = self._hide(data)
+        return text if masked is data else masked.decode(errors="surrogatepass")
+
+    def within(self, value: Any) -> Any:
+        """A copy of a card, a part of one or plain data, with every text in it masked."""
+        if isinstance(value, str):
+            return self.text(value) if len(value) > _HEAD else value
+        if isinstance(value, tuple):
+            return tuple(map(self.within, value))
+        if isinstance(value, list):
+            return list(map(self.within, value))
+        if isinstance(value, dict):
+            return {key: self.within(each) for key, each in value.items()}
+        if isinstance(value, File):
+            return File(self.text(value.name), self._hide(value.data), value.mime)
+        if dataclasses.is_dataclass(value) and not isinstance(value, Action | type):
+            return type(value)(*map(self.within, vars(value).values()))
+        return value
 
     def __call__(self, card: Card) -> Card:
-        masked: Card = self._walk(card)
+        masked: Card = self.within(card)
         if card.live and masked.blocks and isinstance(last := masked.blocks[-1], Markdown):
             held_back = Markdown(self._without_unfinished(last.text) or "…")
             return dataclasses.replace(masked, blocks=(*masked.blocks[:-1], held_back))
         return masked
 
+    def _hide(self, data: bytes) -> bytes:
+        spans = [*self._index.find(data), *find_tokens(data), *self._cut_short(data)]
+        parts, done = [], 0
+        for start, end in sorted(spans):
+            if start >= done:
+                is_wide = data[start + 1] == 0
+                parts += [data[done:start], _encode("\0".join(MASK) if is_wide else MASK)]
+            done = max(done, end)
+        return b"".join([*parts, data[done:]]) if spans else data
+
+    def _cut_short(self, data: bytes) -> Iterator[Span]:
+        """What is left of secrets where a title or a label was shortened."""
+        begin = 0
+        for cut in _CUT.finditer(data):
+            part = data[begin : cut.start()]
+            start = self._index.unfinished(part)
+            if start is not None and not _WORD.fullmatch(part, start):
+                yield begin + start, cut.start()
+            start = unfinished_token(part)
+            if start is not None and looks_random(part[start:].decode()):
+                yield begin + start, cut.start()
+            begin = cut.end()
+
     def _without_unfinished(self, text: str) -> str:
         """Streamed text may end halfway through a secret."""
-        cut = found.start() if (found := _UNFINISHED_SHAPE.search(text, len(text) - 2200)) else None
-        for secret in self._secrets:
-            at = text.find(secret[:6], max(0, len(text) - len(secret)))
-            if at >= 0 and secret.startswith(text[at:]):
-                cut = at if cut is None else min(cut, at)
-        return text[:cut]
-
-    def _walk(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.text(value) if len(value) >= _SHORTEST else value
-        if isinstance(value, tuple):
-            return tuple(map(self._walk, value))
-        if isinstance(value, File):
-            # Latin-1 maps bytes to characters one to one, so all but the secrets come back whole.
-            data = self.text(value.data.decode("latin-1")).encode("latin-1")
-            return File(self.text(value.name), data, value.mime)
-        if dataclasses.is_dataclass(value) and not isinstance(value, Action | type):
-            return type(value)(*map(self._walk, vars(value).values()))
-        return value
+        data = _encode(text)
+        starts = (self._index.unfinished(data), unfinished_token(data))
+        cut = min((start for start in starts if start is not None), default=len(data))
+        return data[:cut].decode(errors="surrogatepass")

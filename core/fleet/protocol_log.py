@@ -3,14 +3,13 @@
 import asyncio
 import json
 import logging
-import re
 import sqlite3
 import time
-from collections.abc import Mapping
 from typing import Any
 
 from core.agents.traffic import Json
 from core.delivery.masking import MASK, Masker
+from core.delivery.secret_values import is_secret_name
 from core.store import Db, Store
 
 log = logging.getLogger(__name__)
@@ -23,20 +22,13 @@ _DEPTH = 20
 _FLUSH_SECONDS = 0.5
 _MOST_WAITING = 10_000
 """While the store is held up, as by a full disk, further lines are not logged."""
-_SECRET_NAME = re.compile(
-    r"(key|token|secret|passw(or)?d|credentials?|authorization|cookie)$", re.IGNORECASE
-)
 _Line = tuple[str, float, Json]
-
-
-def secret_values(env: Mapping[str, str]) -> list[str]:
-    return [value for name, value in env.items() if _SECRET_NAME.search(name)]
 
 
 def redacted(value: Any, mask: Masker, key: str = "", depth: int = 0) -> Any:
     """A copy without secrets, of bounded size."""
     if isinstance(value, str):
-        if _SECRET_NAME.search(key):
+        if is_secret_name(key):
             return MASK
         # A secret that straddles the cut is masked whole first.
         shown = mask.text(value[: _STRING_CHARS * 3])[:_STRING_CHARS]

@@ -1,22 +1,21 @@
 """Copying a checkout's ignored files, such as `.env`, into a new worktree."""
 
 import asyncio
-import io
-import os
-import re
-from functools import partial
+import codecs
+import logging
 from pathlib import Path
 
+from core.delivery.secret_values import secrets_in_file
 from core.errors import Refusal
 from core.worktrees.confined import add_inside, real_path_inside
 from core.worktrees.git import Checkout
+from core.worktrees.key_files import is_key_file
 
+log = logging.getLogger(__name__)
 MOST_FILES = 10_000
 MOST_MB = 500
-_ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env")
-_NOT_SECRET = {"development", "production", "localhost", "127.0.0.1", "postgres", "disabled"}
-_KEPT = "masked-values"
-"""In the data folder, a value a line. Not in the store, or every backup would hold them."""
+_MOST_READ = 2**20
+_BINARY = (".p12", ".pfx")
 
 
 async def list_ignored(repo: Checkout, patterns: list[str]) -> list[Path]:
@@ -62,25 +61,32 @@ def copy_files(source: Path, folder: Path, paths: list[Path], *, renew: bool = T
 
 
 def env_values(source: Path, paths: list[Path]) -> set[str]:
-    """The values in those that are `.env` files; each line of a long one; a URL's password."""
-    from dotenv import dotenv_values
-
-    values: set[str] = set()
-    for file in (source / path for path in paths if _ENV_FILE.fullmatch(path.name)):
-        text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
-        for value in dotenv_values(stream=io.StringIO(text), interpolate=False).values():
-            lines = (value or "").splitlines()
-            values.update(lines, re.findall(r"://[^/:@\s]*:([^/@\s]+)@", value or ""))
-    return values - _NOT_SECRET
+    """The secrets in those of the files that are named like a file of keys."""
+    return {secret for text in read_key_files(source, paths) for secret in secrets_in_file(text)}
 
 
-def kept_values(data_dir: Path) -> set[str]:
-    """They outlive the files that they came from, as the transcripts that hold them do."""
-    file = data_dir / _KEPT
-    return set(file.read_text("utf-8", errors="replace").splitlines() if file.exists() else ())
+def read_key_files(source: Path, paths: list[Path]) -> list[str]:
+    texts = []
+    for path in paths:
+        file = source / path
+        try:
+            if is_key_file(path.name) and path.suffix not in _BINARY and file.is_file():
+                with file.open("rb") as opened:
+                    data = opened.read(_MOST_READ + 1)
+                if len(data) > _MOST_READ:
+                    log.warning("Secrets past the first megabyte of %s are not masked.", file)
+                texts.append(_decode(data))
+        except OSError as error:
+            raise Refusal(
+                f"`{path}` could not be read, so its secrets cannot be masked: {error.strerror}.",
+                fix="Mend that, or have an admin take it out of `copy`. Then retry.",
+            ) from error
+    return texts
 
 
-def keep_values(data_dir: Path, values: set[str]) -> None:
-    if new := values - kept_values(data_dir):
-        with open(data_dir / _KEPT, "ab", opener=partial(os.open, mode=0o600)) as file:
-            file.write("".join(f"\n{value}" for value in new).encode())
+def _decode(data: bytes) -> str:
+    """PowerShell's `>` writes UTF-16, and `>>` adds it to a file of any encoding."""
+    text = data.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace") + "\n" + text
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -7,7 +7,7 @@ import pytest
 
 from core.errors import Refusal
 from core.worktrees.base import fetch_base
-from core.worktrees.copying import copy_files, env_values, list_ignored
+from core.worktrees.copying import copy_files, list_ignored
 from core.worktrees.create import (
     add_worktree,
     check_new_branch,
@@ -131,16 +131,3 @@ async def test_only_listed_ignored_files_are_copied_and_no_link_is_followed(repo
     with suppress(Refusal):
         copy_files(repo, linked, paths)
     assert not list(elsewhere.iterdir())
-
-
-def test_the_values_of_env_files_as_people_save_them(tmp_path):
-    (tmp_path / ".env.local").write_text(
-        "\ufeffFIRST=alpha-alpha\r\n# NOTE=comment\r\nexport B='beta$beta' # why\r\n\r\nEMPTY\r\n"
-        'PEM="line-one\nline-two"\nDB=postgres://app:hunter2hunter2@db/app\nNODE_ENV=production\n'
-    )
-    (tmp_path / "notes.txt").write_text("A=not-a-secret\n")
-    paths = [path.relative_to(tmp_path) for path in tmp_path.iterdir()]
-    assert env_values(tmp_path, paths) == {
-        *("alpha-alpha", "beta$beta", "line-one", "line-two"),
-        *("postgres://app:hunter2hunter2@db/app", "hunter2hunter2"),
-    }

@@ -1,0 +1,27 @@
+"""Telling the masker of the secrets that are known only once the daemon runs."""
+
+from typing import TYPE_CHECKING
+
+from bot.app import App
+from bot.feature import Feature
+from core.conversations.records import Conversation
+from core.delivery.secret_values import secrets_in_environment
+
+if TYPE_CHECKING:
+    from core.agents.link import Link
+
+
+async def start(app: App) -> None:
+    def of_agent(conversation: Conversation, link: "Link") -> None:
+        app.mask.add(secrets_in_environment(link.process.launch.env))
+
+    async def of_login_shell() -> None:
+        """Now, not as agents start: a stored transcript may hold a key from before a restart."""
+        await app.catalog.login.read()
+        app.mask.add(secrets_in_environment(app.catalog.login.variables))
+
+    app.hooks.linked.append(of_agent)
+    app.tasks.spawn(of_login_shell())
+
+
+FEATURE = Feature(start=start)

@@ -1,0 +1,19 @@
+"""Which files are made to hold keys, going by their names."""
+
+import re
+
+_KEY_FILE = re.compile(
+    r"\.env(rc)?([._-].*)?|.*\.(env|pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
+    r"|\.(npmrc|netrc|pypirc|pgpass|git-credentials)",
+    re.DOTALL,
+)
+_SAMPLE_OR_SOURCE = re.compile(
+    r"(^|[._-])(example|sample|template|tmpl|tpl|dist|schema)([._-]|$)|\.(md|[cm]?[jt]s|py)$"
+)
+
+
+def is_key_file(path: str) -> bool:
+    """`.env.local` is one; `.env.example` and `.env.d.ts`, which are written to be shared, not."""
+    name = path.rpartition("/")[2].casefold()
+    is_shared = "env" in name and _SAMPLE_OR_SOURCE.search(name)
+    return bool(_KEY_FILE.fullmatch(name)) and not is_shared
