@@ -16,9 +16,9 @@ from adapters.web import pages
 from adapters.web.guard import add_headers, guard
 from adapters.web.hub import Hub
 from adapters.web.site import SITE, DrawView, Site
-from adapters.web.tokens import add_link, load_signer
+from adapters.web.tokens import START_UP_LINK_SECONDS, add_link, load_signer
 from adapters.web.uploads import get_upload
-from core.access.people import Account
+from core.access.people import OPERATOR, Account
 from core.board.marks import BOARD_CHANGED
 from core.config import Config
 from core.config.platforms import WebConfig
@@ -101,6 +101,11 @@ class Console:
     async def sign_in_link(self, account: Account) -> str:
         """Signs one browser in as this account. Show it to nobody else."""
         return self.url + await self._store.run(add_link, account, time.time())
+
+    async def start_up_link(self) -> str:
+        """The operator's. It lasts longer, since nobody may be watching when the daemon starts."""
+        path = await self._store.run(add_link, OPERATOR, time.time(), START_UP_LINK_SECONDS)
+        return self.url + path
 
     async def read_only_link(self, conversation_id: str, path: str = "") -> str:
         """Opens one conversation to whoever holds it. `path` is a page under it, like `/review`."""

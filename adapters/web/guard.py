@@ -1,5 +1,6 @@
 """What every request passes through: Host, Origin, sign-in, and errors that people can read."""
 
+import re
 from hmac import compare_digest
 from ipaddress import ip_address
 from socket import gethostname
@@ -8,15 +9,14 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
-from adapters.web.rendering import plain_page, plain_style_hash
+from adapters.web.rendering import entry_page, plain_page, plain_style_hash
 from adapters.web.site import site_of
-from adapters.web.visitors import HOW_TO_SIGN_IN, VISITOR, admit, keep_passes
+from adapters.web.visitors import KEY_HEADER, VISITOR, admit, keep_passes
 from core.config.platforms import WebConfig
 from core.errors import Refusal, as_refusal
 
-_OPEN_PATHS = ("/healthz", "/sign-in")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_TITLES = {401: "Sign in to Threadhand", 403: "No access", 404: "Not found"}
+_TITLES = {401: "Sign in to Threadhand", 403: "No access", 404: "Not found", 410: "Deleted"}
 
 
 @web.middleware
@@ -27,9 +27,13 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             return await handler(request)
         _check_host(request)
         _check_origin(request)
-        if request.path not in _OPEN_PATHS:
-            request[VISITOR] = await admit(request)
-            _check_write_key(request)
+        if request.path == "/healthz" or request.path.startswith("/static/"):
+            return await handler(request)
+        if _is_navigation(request):
+            return _expire_cookies(request, entry_page(request))
+        if request.path == "/sign-in":
+            return await handler(request)
+        request[VISITOR] = await admit(request)
         response = await handler(request)
         keep_passes(request, response)
         return response
@@ -45,13 +49,13 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     for name, value in {
         "Content-Security-Policy": (
             f"default-src 'none'; script-src 'self'; style-src 'self' '{plain_style_hash()}';"
-            " img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none';"
+            " img-src blob: data:; connect-src 'self'; form-action 'self'; base-uri 'none';"
             " frame-ancestors 'none'"
         ),
         "X-Content-Type-Options": "nosniff",
         "Cross-Origin-Resource-Policy": "same-origin",
         "Cross-Origin-Opener-Policy": "same-origin",
-        # With `no-referrer`, a browser would post the sign-in form with `Origin: null`.
+        # With `no-referrer`, a browser would post with `Origin: null`.
         "Referrer-Policy": "same-origin",
         "Cache-Control": "no-store",
     }.items():
@@ -101,15 +105,18 @@ def _check_origin(request: web.Request) -> None:
         )
 
 
-def _check_write_key(request: web.Request) -> None:
-    """A cookie also goes to every other port of the host, such as a server that an agent runs.
+def _is_navigation(request: web.Request) -> bool:
+    """A browser that opens an address by itself cannot send the key."""
+    wants_page = request.method == "GET" and "text/html" in request.headers.get("Accept", "")
+    return wants_page and KEY_HEADER not in request.headers
 
-    So acting takes a second secret, which the browser keeps for this origin alone.
-    """
-    site = site_of(request)
-    key, session = request.headers.get("Threadhand-Key", ""), site.get_cookie(request, "session")
-    if request.method not in ("GET", "HEAD") and not site.signer.verify(key, "write", session):
-        raise web.HTTPUnauthorized(text=f"This browser has to sign in again. {HOW_TO_SIGN_IN}")
+
+def _expire_cookies(request: web.Request, response: web.Response) -> web.Response:
+    """A browser may still hold read-only links in a cookie, and send them to other ports."""
+    for name in request.cookies:
+        if re.fullmatch("threadhand-(session|passes)-[0-9a-f]{8}", name):
+            response.del_cookie(name, path=site_of(request).root or "/")
+    return response
 
 
 def _problem(request: web.Request, status: int, text: str) -> web.Response:

@@ -1,8 +1,9 @@
 """Keeping one open page equal to the store, by server-sent events.
 
 `order` lists the ids of all a thread's cards, `card` is one of them (no HTML: it is not shown),
-`whisper` is a private card, perhaps of a named view, and `changed` says that views and lists of
-conversations are out of date.
+`whisper` is a private card, perhaps of a named view, `changed` says that views and lists of
+conversations are out of date, and `deleted` that the thread's conversation is. The stream ends
+when its visitor's rights do. With `?cards=no` it leaves out the thread's own events.
 """
 
 import asyncio
@@ -27,8 +28,10 @@ from core.tasks import wait_for_event
 
 CARD_SECONDS = 0.08
 LIST_SECONDS = 0.5
-CHECK_SECONDS = 15
-"""How often an open page's rights are looked up again. It also keeps proxies from hanging up."""
+CHECK_SECONDS = 1
+"""How often a quiet page's rights are looked up again. They also are before anything is sent."""
+COMPARE_SECONDS = 15
+"""It also keeps proxies from hanging up."""
 _CARDS_AT_ONCE = 25
 
 
@@ -67,7 +70,8 @@ async def stream_events(request: web.Request) -> web.StreamResponse:
     response = web.StreamResponse(
         headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
     )
-    watcher = Watcher(visitor.place, account_key, is_open=lambda: request.transport is not None)
+    place = None if request.query.get("cards") == "no" else visitor.place
+    watcher = Watcher(place, account_key, is_open=lambda: request.transport is not None)
     with site_of(request).hub.watch(watcher), suppress(ConnectionError, web.HTTPError):
         await response.prepare(request)
         await _Stream(request, response, watcher).run()
@@ -86,22 +90,27 @@ class _Stream:
         self._rests_until: dict[int, float] = {}
         self._lists_at = 0.0
         self._check_at = time.monotonic() + CHECK_SECONDS
+        self._compare_at = 0.0
 
     async def run(self) -> None:
         watcher = self._watcher
         await self._compare(self._request.query.get("have", ""))
         await self._send_cards()
         await self._send("ready", {})
-        while not self._site.hub.closed:
+        if self._visitor.deleted:
+            await self._send("deleted", {})
+        while not self._site.hub.closed and watcher.is_open():
             watcher.woken.clear()
             await self._send_cards()
             while watcher.whispers:
                 whisper = watcher.whispers.pop(0)
+                await self._check_rights()
                 html = await asyncio.to_thread(self._painter.card, whisper.card, "private")
                 await self._send("whisper", {"html": html, "view": whisper.view})
             await self._send_changes()
             if time.monotonic() >= self._check_at:
                 await self._check_rights()
+            if time.monotonic() >= self._compare_at:
                 await self._compare()
             due = [self._check_at, *(self._rests_until.get(card, 0) for card in watcher.marked)]
             due += [self._lists_at] if watcher.changed else []
@@ -109,6 +118,7 @@ class _Stream:
 
     async def _compare(self, have: str = "") -> None:
         """Catch up with what no signal told of: the time before connecting, and deleted cards."""
+        self._compare_at = time.monotonic() + COMPARE_SECONDS
         place = self._watcher.place
         showings = await self._site.store.run(showings_at, place) if place else []
         if have == fingerprint(showings):
@@ -124,13 +134,16 @@ class _Stream:
         visitor = await admit(self._request)
         if self._visitor.person and not visitor.person:
             raise web.HTTPUnauthorized
+        if visitor.deleted and not self._visitor.deleted:
+            await self._compare()
+            await self._send("deleted", {})
         self._visitor = visitor
 
     async def _send_cards(self) -> None:
         marked, began = self._watcher.marked, time.monotonic()
         due = [marked.pop(n) for n in sorted(marked) if self._rests_until.get(n, 0) <= began]
-        if any(showing.key.kind == "header" and showing.id not in self._sent for showing in due):
-            await self._check_rights()  # A conversation has come to this thread.
+        if due:
+            await self._check_rights()
         async for showing, html in paint(self._painter, due):
             await self._send("card", {"id": showing.id, "html": html})
             self._sent[showing.id] = showing.version

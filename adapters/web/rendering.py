@@ -15,6 +15,7 @@ from markupsafe import Markup
 from yarl import URL
 
 from adapters.web import markup
+from adapters.web.assets import STATIC, static_path
 from adapters.web.site import Site, site_of
 from adapters.web.visitors import visitor_of
 from core.delivery.cards import Action, Card, File
@@ -107,10 +108,20 @@ async def page(
 def plain_page(
     request: web.Request, title: str, text: str, *, status: int = 200, token: str = ""
 ) -> web.Response:
-    """A page that loads nothing, for those who are not signed in."""
+    """A page without the frame, for those who are not signed in."""
     values = {"title": title, "text": text, "token": token, "root": site_of(request).root}
     html = fill("plain.html", style=Markup(_plain_style()), status=status, **values)
     return web.Response(text=html, content_type="text/html", status=status)
+
+
+def entry_page(request: web.Request) -> web.Response:
+    """The same for every address and visitor. Its script fetches the real page, with the key."""
+    return web.Response(text=_entry_html(site_of(request).root), content_type="text/html")
+
+
+@cache
+def _entry_html(root: str) -> str:
+    return fill("entry.html", root=root)
 
 
 @cache
@@ -120,7 +131,7 @@ def plain_style_hash() -> str:
 
 @cache
 def _plain_style() -> str:
-    sheets = (_TEMPLATES.parent / "static" / name for name in ("theme.css", "plain.css"))
+    sheets = (STATIC / name for name in ("theme.css", "plain.css"))
     return "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
 
 
@@ -136,6 +147,7 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
+    environment.globals.update(static=static_path())
     environment.filters.update(
         inline=markup.inline, markdown=markup.markdown, code_block=markup.code_block
     )

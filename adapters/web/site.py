@@ -41,31 +41,8 @@ class Site:
         """What goes before every path that a browser is given. A proxy takes it off again."""
         return urlsplit(self.config.web.public_url or "").path.rstrip("/")
 
-    def get_cookie(self, request: web.Request, name: str) -> str:
-        return request.cookies.get(self._cookie_name(name), "")
-
-    def set_cookie(
-        self, request: web.Request, response: web.StreamResponse, name: str, value: str, age: int
-    ) -> None:
-        public = urlsplit(self.config.web.public_url or "")
-        # A proxy may put its own Host on the request, so the address opened is not always known.
-        opened_directly = request.headers.get("Origin", "").startswith("http:")
-        response.set_cookie(
-            self._cookie_name(name),
-            value,
-            max_age=age,
-            path=self.root or "/",
-            httponly=True,
-            samesite="Lax",
-            secure=public.scheme == "https" and not opened_directly,
-        )
-
     def redirect(self, path: str) -> web.Response:
         return web.Response(status=303, headers={"Location": self.root + path})
-
-    def _cookie_name(self, name: str) -> str:
-        # Cookies take no notice of ports, so two daemons on one host need different names.
-        return f"threadhand-{name}-{self.signer.sign('cookie')[:8]}"
 
 
 SITE = web.AppKey("site", Site)

@@ -11,17 +11,15 @@ from core.store.settings import get_setting, set_setting
 
 Kind = Literal["link", "session"]
 LINK_SECONDS = 15 * 60
-OPERATOR_LINK_SECONDS = 86_400
+START_UP_LINK_SECONDS = 86_400
 SESSION_SECONDS = 30 * 86_400
 PASS_SECONDS = 7 * 86_400
 
 
-def add_link(db: Db, account: Account, now: float) -> str:
+def add_link(db: Db, account: Account, now: float, seconds: float = LINK_SECONDS) -> str:
     """The path of a new sign-in link."""
-    is_operator = account.key == OPERATOR.key
-    if not is_operator:
+    if account.key != OPERATOR.key:
         remember_account(db, account)
-    seconds = OPERATOR_LINK_SECONDS if is_operator else LINK_SECONDS
     db.change("DELETE FROM console_tokens WHERE expires_at <= ?", now)
     return f"/sign-in?token={_add_token(db, 'link', account, now + seconds)}"
 

@@ -12,6 +12,7 @@ from bot.feature import Feature, Handler
 from core.access.people import Account
 from core.conversations.records import get_conversation
 from core.conversations.stopping import expire_requests
+from core.delivery.cards import Text
 from core.delivery.events import Reply
 from core.delivery.forms import FormErrors
 from core.delivery.notices import note_card, refusal_card
@@ -60,9 +61,12 @@ async def press_answer(press: Press) -> Reply:
 
 
 async def press_show(press: Press) -> Reply:
-    request = await _fetch_request(press)
-    card = await press.app.store.run(request_card, press.app.config, str(request.id), FROM_A_LIST)
-    return card and replace(card, notify=())
+    """The card is shown away from its thread, so it names its conversation."""
+    store, request = press.app.store, await _fetch_request(press)
+    conversation = await store.run(get_conversation, request.conversation_id)
+    card = await store.run(request_card, press.app.config, str(request.id), FROM_A_LIST)
+    whose = Text(f"In “{conversation.title}” ({conversation.repo}, `{conversation.id}`)")
+    return card and replace(card, blocks=(whose, *card.blocks), notify=())
 
 
 async def on_reply(call: Call) -> bool:

@@ -12,6 +12,7 @@ from adapters.web.site import Site, site_of
 from adapters.web.uploads import add_upload, too_big
 from adapters.web.visitors import signed_in, visitor_of
 from core.access.people import Account
+from core.delivery.deleted_threads import WAS_DELETED
 from core.delivery.events import Attachment, Message
 from core.delivery.places import console_thread
 from core.errors import Refusal
@@ -25,6 +26,10 @@ _MENTION = re.compile(r"@threadhand(?![\w/-]|\.\w)[:,]?\s*", re.IGNORECASE)
 @routes.post(f"{THREAD}/messages")
 async def send(request: web.Request) -> web.Response:
     site, author = site_of(request), signed_in(request).account
+    if visitor_of(request).deleted:
+        raise web.HTTPGone(
+            text=f"{WAS_DELETED} Nothing was sent. To use this text, copy it into a new task."
+        )
     limits = site.config.limits
     file_bytes = int(limits.attachment_mb * 2**20)
     room = MAX_FILES * file_bytes + 4 * limits.message_chars + 2**16

@@ -1,15 +1,14 @@
 """The health check, the metrics, and the pages' styles and scripts."""
 
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 from aiohttp import web
 
+from adapters.web.assets import STATIC, static_path
 from adapters.web.site import site_of
 
 routes = web.RouteTableDef()
 METRICS: web.AppKey[Callable[[], Awaitable[bytes]]] = web.AppKey("metrics")
-_STATIC = Path(__file__).parent.parent / "static"
 
 
 @routes.get("/healthz")
@@ -28,7 +27,7 @@ async def metrics(request: web.Request) -> web.Response:
     return web.Response(body=await request.app[METRICS](), headers={"Content-Type": kind})
 
 
-@routes.get(r"/static/{name:[\w-]+\.(?:css|js)}")
+@routes.get(static_path() + r"/{name:[\w-]+\.(?:css|js)}")
 async def static_file(request: web.Request) -> web.FileResponse:
-    path = _STATIC / request.match_info["name"]
-    return web.FileResponse(path, headers={"Cache-Control": "private, no-cache"})
+    path = STATIC / request.match_info["name"]
+    return web.FileResponse(path, headers={"Cache-Control": "max-age=31536000, immutable"})

@@ -1,6 +1,6 @@
 // Keeping the board current without moving anything under the pointer, and its menus and dragging.
 
-import { post, root } from "./api.js";
+import { get, post, root } from "./api.js";
 import { showError, toggleMenu, whileBusy } from "./controls.js";
 import { morph, morphChildren, parse } from "./dom.js";
 import { showAges } from "./live.js";
@@ -14,7 +14,7 @@ const SETTLE_MS = 500;
 let waiting;
 let pointedAt = false;
 let dragged;
-let movedAt = -Infinity;
+let jumpedAt = -Infinity;
 let asked = 0;
 let received = 0;
 /** The answer to the person's own action is shown at once. This is the request that holds it. */
@@ -24,21 +24,18 @@ const menuIsOpen = () => board.querySelector(".menu:popover-open, [aria-busy='tr
 const keyed = (within, key) => within.querySelector(`[data-key="${CSS.escape(key)}"]`);
 const rows = () => [...list.querySelectorAll(".row")];
 
-function placesOfRequests() {
-  const asks = [...list.querySelectorAll(".ask")];
-  return asks.map((ask) => [ask.dataset.ask, ask.getBoundingClientRect().top]).join();
-}
+/** Whether the focus has just passed to another row, by someone else's doing. */
+export const focusJumped = () => performance.now() - jumpedAt < SETTLE_MS;
 
 /** Elements are reused for other rows, so the focus has to follow its own row, or pass to its heir. */
-function showAll(fresh) {
+function showAll(fresh, own) {
   const focused = document.activeElement;
   const key = focused.closest("[data-key]")?.dataset.key;
   const at = rows().indexOf(focused.closest(".row"));
-  const before = placesOfRequests();
   morphChildren(board, fresh);
-  if (placesOfRequests() !== before) movedAt = performance.now();
   const same = key && keyed(board, key);
   if (!key || same?.contains(focused)) return;
+  if (!same && !own) jumpedAt = performance.now();
   const heir = same ?? rows()[at] ?? rows().at(-1);
   (heir?.querySelector(".row-title, button") ?? heir)?.focus({ preventScroll: true });
 }
@@ -61,15 +58,16 @@ function show() {
   showAges(fresh);
   if (menuIsOpen() || dragged || (pointedAt && received < wanted)) return showInPlace(fresh);
   waiting = undefined;
-  if (received >= wanted) wanted = Infinity;
-  showAll(fresh);
+  const own = received >= wanted;
+  if (own) wanted = Infinity;
+  showAll(fresh, own);
 }
 
 async function refresh(own = false) {
   const number = ++asked;
   if (own) wanted = number;
   // Without an answer the stream is down too, and asks again when it is back.
-  const response = await fetch(`${root}/parts/home?${query}`).catch(() => null);
+  const response = await get(`${root}/parts/home?${query}`).catch(() => null);
   const html = response?.ok && (await response.text());
   if (!html || number < received) return;
   [waiting, received] = [html, number];
@@ -89,7 +87,7 @@ export async function menuOf(item) {
   const button = item.querySelector("[data-row-menu]");
   const menu = button.nextElementSibling;
   await whileBusy(button, async () => {
-    const response = await fetch(button.dataset.rowMenu);
+    const response = await get(button.dataset.rowMenu);
     if (!response.ok) throw new Error(await response.text());
     menu.replaceChildren(parse(await response.text()));
   });
@@ -99,10 +97,7 @@ export async function menuOf(item) {
 board.addEventListener("click", async (event) => {
   const control = event.target.closest("button");
   if (!control) return;
-  // A click that was meant for what stood here a moment ago must not answer a request.
-  if (control.closest(".ask") && event.detail && performance.now() - movedAt < SETTLE_MS) {
-    event.stopPropagation();
-  } else if (control.matches("[data-row-menu]")) {
+  if (control.matches("[data-row-menu]")) {
     if (control.wasOpen || (await menuOf(control.closest(".item"))).children.length) toggleMenu(control);
   } else if (control.matches("[data-from]")) {
     go({ from: Number(control.dataset.from) });

@@ -1,6 +1,6 @@
 // The board's keyboard shortcuts. Each one presses a control that a pointer could press.
 
-import { menuOf, search } from "./board.js";
+import { focusJumped, menuOf, search } from "./board.js";
 import { press } from "./controls.js";
 
 const help = document.getElementById("shortcuts");
@@ -70,8 +70,9 @@ document.addEventListener("keydown", (event) => {
     target.blur();
     step(1);
   } else if (key in KEYS) KEYS[key](key);
-  else if (key in ROW_KEYS) pressInRow(ROW_KEYS[key]);
-  else return;
+  else if (!(key in ROW_KEYS)) return;
+  // When a row goes, its heir has the focus, and a key that was meant for the row must miss it.
+  else if (!event.repeat && !focusJumped()) pressInRow(ROW_KEYS[key]);
   event.preventDefault();
 });
 

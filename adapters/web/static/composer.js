@@ -7,7 +7,7 @@ import { cards, showLatest } from "./thread.js";
 
 const form = document.getElementById("composer");
 const DRAFT = `threadhand-draft:${here}`;
-const LAST = "threadhand-last-sent";
+const LAST = `threadhand-sent:${root}`;
 
 function randomId() {
   const bytes = crypto.getRandomValues(new Uint8Array(10));

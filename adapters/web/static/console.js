@@ -1,9 +1,12 @@
 // Loaded by every page: starts the other modules, and routes clicks to them.
 
-import { post, root } from "./api.js";
+import { get, leave, post, root } from "./api.js";
 import "./composer.js";
 import { press, toggleMenu, whileBusy } from "./controls.js";
+import { saveFile, showImages } from "./files.js";
 import "./live.js";
+import { failure, forgetSignIn } from "./session.js";
+import "./steady.js";
 import { showLatest } from "./thread.js";
 
 function toggleSidebar() {
@@ -21,8 +24,17 @@ function copy(button) {
 function signOut(button) {
   whileBusy(button, async () => {
     await post(`${root}/sign-out`);
-    sessionStorage.clear();
-    location.assign(`${root}/`);
+    forgetSignIn();
+    history.replaceState(null, "", `${root}/`);
+    leave();
+  });
+}
+
+function download(link) {
+  whileBusy(link, async () => {
+    const response = await get(link.href);
+    if (!response.ok) throw await failure(response);
+    await saveFile(response);
   });
 }
 
@@ -41,7 +53,13 @@ const clicks = {
   "data-sign-out": signOut,
 };
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  const file = target.closest('a[download][href^="/"]');
+  if (file) {
+    event.preventDefault();
+    return download(file);
+  }
   for (const [attribute, handle] of Object.entries(clicks)) {
     const control = target.closest(`[${attribute}]`);
     if (control) return void handle(control);
@@ -51,3 +69,5 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape" && document.body.matches(".sidebar-open")) toggleSidebar();
 });
+
+showImages(get);

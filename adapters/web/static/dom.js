@@ -1,7 +1,5 @@
 // Changing the page without disturbing selection, focus or an open menu.
 
-const SETTLE_MS = 700;
-
 export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
@@ -16,15 +14,16 @@ export function element(tag, properties) {
 export function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   // A button that now does something else must not inherit the focus, or a press half made.
-  if (old.nodeName !== fresh.nodeName || old.dataset?.action !== fresh.dataset?.action) {
+  const differs = (name) => old.dataset?.[name] !== fresh.dataset?.[name];
+  if (old.nodeName !== fresh.nodeName || differs("action") || differs("src")) {
     old.replaceWith(fresh);
   } else if (old.nodeType !== Node.ELEMENT_NODE) {
     if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length));
     else old.data = fresh.data;
   } else {
     for (const name of old.getAttributeNames()) {
-      // Styles are set only by script, to place a menu; a fold is opened only by the reader.
-      if (!fresh.hasAttribute(name) && !["style", "open"].includes(name)) old.removeAttribute(name);
+      // A script places a menu and fetches an image; a fold is opened only by the reader.
+      if (!fresh.hasAttribute(name) && !["style", "src", "open"].includes(name)) old.removeAttribute(name);
     }
     for (const { name, value } of fresh.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -38,13 +37,6 @@ export function morphChildren(parent, fresh) {
   const news = [...fresh.childNodes];
   news.forEach((node, n) => (olds[n] ? morph(olds[n], node) : parent.append(node)));
   for (const node of olds.slice(news.length)) node.remove();
-}
-
-/** Ignore the pointer for a moment: a click meant for what stood there must not answer a request. */
-export function settle(part) {
-  part.classList.add("settling");
-  clearTimeout(part.settled);
-  part.settled = setTimeout(() => part.classList.remove("settling"), SETTLE_MS);
 }
 
 /** Show an error in a `.problem` line, or hide the line. */

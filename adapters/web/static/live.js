@@ -1,16 +1,17 @@
 // The stream of changes. Each connection starts by catching up, so none needs to last.
 
-import { here, post, root } from "./api.js";
-import { element, morphChildren, parse, setProblem, settle } from "./dom.js";
+import { get, here, leave, me, post, root } from "./api.js";
+import { element, morphChildren, parse, setProblem } from "./dom.js";
+import { forgetDrafts } from "./session.js";
 import { addPrivate, cards, keepOnly, putCard } from "./thread.js";
 
 const banner = document.getElementById("banner");
 const recent = document.querySelector(".recent");
-const RECENT = "threadhand-recent";
+const RECENT = `threadhand-recent:${root}`;
 const AGES = [[86400, "d"], [3600, "h"], [60, "m"]];
 const busy = new WeakSet();
 const stale = new WeakSet();
-let source;
+let stream;
 let retry;
 let failures = 0;
 
@@ -26,10 +27,7 @@ function fill(part, html) {
   const fresh = parse(html);
   showAges(fresh);
   fresh.querySelector(`.recent-item[href="${here}"]`)?.setAttribute("aria-current", "page");
-  const controls = [...part.querySelectorAll("[data-action]")];
   morphChildren(part, fresh);
-  // When a request goes, the next one's buttons move under a pointer that may be about to click.
-  if (controls.some((control) => !control.isConnected)) settle(part);
 }
 
 /** A part is left alone while it has an open menu. */
@@ -39,14 +37,14 @@ async function refresh(part) {
   busy.add(part);
   try {
     while (stale.delete(part)) {
-      const response = await fetch(part.dataset.refresh);
+      const response = await get(part.dataset.refresh);
       if (!response.ok) return;
       const html = await response.text();
       if (part.querySelector(".menu:popover-open")) {
         return void setTimeout(refresh, 2000, part);
       }
       fill(part, html);
-      if (part === recent) sessionStorage.setItem(RECENT, html);
+      if (part === recent && part.isConnected) sessionStorage.setItem(RECENT, html);
     }
   } catch {
     // The stream is down too, and refreshes everything when it is back.
@@ -62,7 +60,7 @@ function refreshParts() {
 
 /** A hidden tab gets no events, so whatever arrives in a thread has been seen. */
 function noteSeen() {
-  if (cards && document.body.dataset.me) post(`${here}/seen`).catch(() => {});
+  if (cards && me) post(`${here}/seen`).catch(() => {});
 }
 
 const handlers = {
@@ -79,6 +77,10 @@ const handlers = {
     addPrivate(part);
   },
   changed: refreshParts,
+  deleted() {
+    document.title = "Deleted · Threadhand";
+    setProblem(banner, "This conversation was deleted.");
+  },
   ready() {
     failures = 0;
     setProblem(banner);
@@ -87,28 +89,51 @@ const handlers = {
   },
 };
 
-function connect() {
-  clearTimeout(retry);
-  source?.close();
-  // A browser allows six connections to a host, so hidden tabs give theirs up.
-  if (document.hidden || !(cards || document.body.dataset.me)) return;
-  const url = `${cards ? here : root}/events?have=${cards?.dataset.have ?? ""}`;
-  source = new EventSource(url);
-  for (const [name, handle] of Object.entries(handlers)) {
-    source.addEventListener(name, (event) => handle(JSON.parse(event.data)));
-  }
-  source.onerror = async () => {
-    const answered = source.readyState === EventSource.CLOSED;
-    source.close();
-    retry = setTimeout(connect, Math.min(250 * 2 ** failures++, 3000));
-    const page = answered && (await fetch(location.href, { method: "HEAD" }).catch(() => null));
-    if ([401, 403, 404].includes(page?.status)) {
-      clearTimeout(retry);
-      setProblem(banner, "You can no longer see this page. Reload it to find out why.");
-    } else if (failures > 2) {
-      setProblem(banner, "Threadhand cannot be reached. Reconnecting…");
+/** `EventSource` cannot send the key. An event is two lines: its name, and its JSON. */
+async function readEvents(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let pending = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const events = (pending + chunk.value).split("\n\n");
+    pending = events.pop();
+    for (const event of events) {
+      const [name, data] = event.split("\n").map((line) => line.slice(line.indexOf(" ") + 1));
+      try {
+        handlers[name](JSON.parse(data));
+      } catch (error) {
+        reportError(error);
+      }
     }
-  };
+  }
+}
+
+/** Another conversation's drafts stay when only this one can no longer be read. */
+function shutOut(status) {
+  if (status === 403) forgetDrafts();
+  sessionStorage.removeItem(RECENT);
+  sessionStorage.removeItem(`threadhand-draft:${here}`);
+  localStorage.removeItem(`threadhand-review:${here}`);
+  leave();
+}
+
+async function connect() {
+  clearTimeout(retry);
+  stream?.abort();
+  // A browser allows six connections to a host, so hidden tabs give theirs up.
+  if (document.hidden) return;
+  const { signal } = (stream = new AbortController());
+  try {
+    const response = await get(`${here}/events?${cards ? `have=${cards.dataset.have}` : "cards=no"}`, { signal });
+    // A proxy's own error page says nothing about this person's rights.
+    const ours = response.headers.get("Content-Type")?.startsWith("text/plain");
+    if (ours && [401, 403, 404, 410].includes(response.status)) return shutOut(response.status);
+    if (response.ok) await readEvents(response);
+  } catch {
+    // The daemon is down, or a newer connection has taken this one's place.
+  }
+  if (signal.aborted) return;
+  retry = setTimeout(connect, failures ? Math.min(250 * 2 ** failures, 3000) : 0);
+  if (++failures > 2) setProblem(banner, "Threadhand cannot be reached. Reconnecting…");
 }
 
 document.addEventListener("visibilitychange", connect);

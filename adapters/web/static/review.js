@@ -1,6 +1,6 @@
 // The review page: other views of a file, and line comments that are sent as one prompt.
 
-import { here, post } from "./api.js";
+import { get, here, post } from "./api.js";
 import { element, parse, setProblem } from "./dom.js";
 
 const diffs = document.getElementById("diffs");
@@ -78,7 +78,7 @@ function comment(gutter) {
 }
 
 async function fetchView(file, view) {
-  const response = await fetch(`${file.dataset.address}&as=${view}`).catch(() => null);
+  const response = await get(`${file.dataset.address}&as=${view}`).catch(() => null);
   const text = response ? await response.text() : "Threadhand cannot be reached.";
   return response?.ok ? parse(text) : element("p", { className: "held", textContent: text.replaceAll("`", "") });
 }

@@ -1,6 +1,6 @@
 // The cards of a thread, and following its end.
 
-import { morph, parse, settle } from "./dom.js";
+import { morph, parse } from "./dom.js";
 
 export const cards = document.getElementById("cards");
 const scroller = document.getElementById("scroller");
@@ -33,7 +33,6 @@ export function putCard({ id, html }) {
     next = card;
   }
   cards.insertBefore(fresh, next);
-  if (fresh.matches(".kind-request")) settle(fresh);
   if (fresh.dataset.notify?.split(" ").some((key) => me.includes(key))) {
     document.getElementById("announcer").textContent = fresh.innerText.slice(0, 300);
   }

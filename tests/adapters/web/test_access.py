@@ -6,10 +6,12 @@ from yarl import URL
 
 from adapters.web import live, tokens
 from adapters.web.console import Console
+from core.access.people import OPERATOR
 from core.config import Config
 from core.config.platforms import WebConfig
 from core.delivery.cards import Button, Card, File, act
 from core.delivery.places import Place
+from core.delivery.surface import Unavailable
 from core.errors import Refusal
 from tests.support.web.driver import ACCOUNTS
 from tests.support.web.rig import SECRET
@@ -17,9 +19,9 @@ from tests.support.web.rig import SECRET
 IN_SLACK = Place("slack", "C1", "1.0")
 
 
-async def test_only_the_health_check_is_open(rig, stranger):
+async def test_a_stranger_gets_only_the_health_check(rig, stranger):
     known = await rig.begin(IN_SLACK, "Secret plans")
-    pages = ["/", "/events", "/parts/recent", "/parts/home", "/static/console.js", "/nowhere"]
+    pages = ["/", "/events", "/parts/recent", "/parts/home", "/nowhere"]
     pages += ["/sign-in", f"/c/{known}", "/c/unknown"]
     pages += [f"/t/{known}{under}" for under in ("", "/events", "/files/1/0")]
     for path in pages:
@@ -47,12 +49,11 @@ async def test_a_link_survives_previews_works_once_and_is_not_stored(rig, strang
     await rig.restart()
     assert (await stranger.get("/")).status == 200
     assert (await stranger.post("/sign-in", data={"token": token})).status == 401
-    (cookie,) = stranger.http.cookie_jar
     stored = await rig.store.run(lambda db: "".join(db.iterdump()))
-    assert token not in stored and cookie.value not in stored
+    assert token not in stored and stranger.headers["Threadhand-Key"] not in stored
 
     await stranger.post("/sign-out")
-    assert (await stranger.get("/", cookies={cookie.key: cookie.value})).status == 401
+    assert (await stranger.get("/")).status == 401
 
 
 async def test_links_and_sessions_expire(rig, stranger):
@@ -66,6 +67,26 @@ async def test_links_and_sessions_expire(rig, stranger):
     later = time.time() + tokens.SESSION_SECONDS
     assert await rig.store.run(tokens.holder_of, "session", session, later - 60)
     assert not await rig.store.run(tokens.holder_of, "session", session, later)
+
+
+async def test_only_the_start_up_link_lasts_longer_than_fifteen_minutes(rig):
+    async def holder_after(minutes, link):
+        later = time.time() + 60 * minutes
+        return await rig.store.run(tokens.holder_of, "link", URL(link).query["token"], later)
+
+    asked_for = await rig.console.sign_in_link(OPERATOR)
+    assert await holder_after(14, asked_for) and not await holder_after(15, asked_for)
+    printed = await rig.console.start_up_link()
+    assert await holder_after(23 * 60, printed) and not await holder_after(24 * 60, printed)
+
+
+async def test_an_unanswered_look_up_is_not_taken_for_lost_rights(rig, mina, monkeypatch):
+    async def down(account_id, place):
+        raise Unavailable("503")
+
+    secret = await rig.begin(IN_SLACK, "Secret plans")
+    monkeypatch.setattr(rig.chat, "fetch_can_read", down)
+    assert (await mina.get(f"/t/{secret}/events")).status == 503
 
 
 async def test_losing_the_role_locks_a_person_out(rig, mina):
@@ -93,12 +114,9 @@ async def test_behind_a_proxy(rig, stranger):
     assert link.startswith("https://tools.example/agents/sign-in?")
     proxied = {"Host": "tools.example", "Origin": "https://tools.example"}
     form = {"token": URL(link).query["token"]}
-    response = await stranger.post("/sign-in", headers=proxied, data=form, allow_redirects=False)
-    assert response.headers["Location"].startswith("/agents/#")
-    (cookie,) = response.cookies.values()
-    assert (cookie["secure"], cookie["httponly"], cookie["path"]) == (True, True, "/agents")
+    response = await stranger.post("/sign-in", headers=proxied, data=form)
 
-    home = await stranger.get("/", headers={"Cookie": f"{cookie.key}={cookie.value}"})
+    home = await stranger.get("/", headers={"Threadhand-Key": (await response.json())["key"]})
     paths = re.findall(r'="(/[^"]*)"', await home.text())
     assert paths and all(path.startswith("/agents") for path in paths)
 
@@ -136,7 +154,6 @@ async def test_a_read_only_link_opens_one_conversation(rig, stranger):
     assert f'href="/c/{shared}/review?span=turn"' in html and "view=" not in html
     assert "data-action" not in html and "<textarea" not in html and "Two" not in html
     assert await (await stranger.get(f"/t/{shared}/files/{showing.id}/0")).read() == b"abc"
-    assert (await stranger.get("/static/console.js")).status == 200
     for path in ("/", "/events", "/parts/recent", f"/c/{other}", f"/t/{other}", "/t/unbound"):
         assert (await stranger.get(path)).status == 401
     assert (await stranger.send(shared, "hello")).status == 401

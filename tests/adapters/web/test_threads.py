@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from adapters.web.assets import static_path
 from core.delivery import cards
 from core.delivery.cards import Button, Card, File, Row, Text, act
 from core.delivery.events import Click, Replace
@@ -169,4 +170,4 @@ async def test_only_raster_images_are_shown_in_place(rig, mina):
     assert [each.content_disposition.type for each in served] == ["inline", *["attachment"] * 2]
     for path in (f"/t/two/files/{showing.id}/0", f"/t/one/files/{showing.id}/3"):
         assert (await mina.get(path)).status == 404
-    assert (await mina.get("/static/missing.js")).status == 404
+    assert (await mina.get(f"{static_path()}/missing.js")).status == 404

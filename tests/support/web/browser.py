@@ -20,10 +20,11 @@ async def signed_in_page(link, **options):
     quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=quiet)
-        page = await browser.new_page(**options)
+        context = await browser.new_context(**options)
         faults = []
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        context.on("console", lambda say: "Security Policy" in say.text and faults.append(say.text))
+        page = await context.new_page()
         try:
             await page.goto(link)
             await page.get_by_role("button", name="Sign in").click()
