@@ -75,12 +75,12 @@ class Dispatcher:
     async def receive(self, message: Message) -> None:
         await self.intake.receive(message)
 
-    async def gap(self, platform: str) -> Gap | None:
+    async def gap(self, platform: str, now: float) -> Gap | None:
         self._reconnected.add(platform)
-        return await self.intake.gap(platform)
+        return await self.intake.gap(platform, now)
 
-    async def heard(self, platform: str) -> None:
-        await self.intake.heard(platform)
+    async def heard(self, platform: str, until: float) -> None:
+        await self.intake.heard(platform, until)
         if platform in self._reconnected:
             self._reconnected.remove(platform)
             await self._app.store.run(_doubt_open_requests, platform)

@@ -34,7 +34,7 @@ class DiscordAdapter:
 
     @property
     def connected(self) -> bool:
-        return self._client.online.is_set()
+        return self._client.online.is_set() and not self._client.token_refused
 
     async def start(self) -> None:
         self._client.event(self._interactions.on_interaction)
@@ -45,11 +45,15 @@ class DiscordAdapter:
             await self.close()
             raise
         self._interactions.tasks.spawn(slash.sync(self._client))
+        self._interactions.tasks.spawn(self._client.keep_checking_token())
 
     async def close(self) -> None:
         await self._listening.close()
         await self._interactions.tasks.close()
         await self._client.shut()
+
+    def now(self) -> float:
+        return self._client.clock.now()
 
     def fits(self, card: Card) -> bool:
         return drawing.fits(card)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,6 +15,7 @@ from discord.http import Route
 from yarl import URL
 
 from core.config.platforms import DiscordConfig
+from core.delivery.platform_clock import PlatformClock
 from core.errors import Refusal
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ IDENTIFY_SECONDS = 5.0
 """Discord takes one new gateway session in this time."""
 _SPARE_IDENTIFIES = 20
 _CONNECT_SECONDS = 30
+_TOKEN_SECONDS = 30
 _TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=20)
 
 
@@ -70,12 +72,16 @@ class Connection(discord.Client):
         DiscordWebSocket.DEFAULT_GATEWAY = URL(config.gateway_url)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         intents = discord.Intents(guilds=True, messages=True, message_content=True)
+        trace = aiohttp.TraceConfig()
+        trace.on_request_end.append(self._see_response)
         # No `max_ratelimit_timeout`: with it, discord.py refuses every call to a bucket whose
         # window is longer than that, however many calls the bucket has left.
-        super().__init__(intents=intents, max_messages=200)
+        super().__init__(intents=intents, max_messages=200, http_trace=trace)
         # The time limit is on each try. Cancelling a whole call while it waits out a global rate
         # limit would leave every later call waiting for good.
         self.http.request = partial(self.http.request, timeout=_TIMEOUT)  # type: ignore[method-assign]
+        self.clock = PlatformClock()
+        self.token_refused = False
         self.online = asyncio.Event()
         self.guilds_known = asyncio.Event()
         self._token = config.token.get_secret_value() if config.token else ""
@@ -86,6 +92,23 @@ class Connection(discord.Client):
     def own_id(self) -> int:
         assert self.user
         return self.user.id
+
+    async def _see_response(
+        self, _session: object, _context: object, call: aiohttp.TraceRequestEndParams
+    ) -> None:
+        status = call.response.status
+        if "Authorization" not in call.headers or not (status < 300 or status == 401):
+            return
+        self.clock.follow(call.response.headers)
+        if status == 401 and self.online.is_set() and not self.token_refused:
+            log.error("Discord refuses `discord.token`. Replace it, and restart.")
+        self.token_refused = status == 401
+
+    async def keep_checking_token(self) -> None:
+        while True:
+            await asyncio.sleep(_TOKEN_SECONDS)
+            with suppress(discord.HTTPException, aiohttp.ClientError, OSError):
+                await self.http.request(Route("GET", "/users/@me"))
 
     async def sign_in(self) -> discord.AppInfo:
         with _refusals():

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable
 from functools import partial
+from itertools import islice
 
 import discord
 
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 Work = Callable[[], Awaitable[None]]
 _HEARD_SECONDS = 30
 _READS_A_SECOND = 10
+_ARCHIVE_SECONDS = 3600
+"""The soonest that a thread archives itself after a message, which takes it off the list."""
 
 
 class Listening:
@@ -33,6 +37,10 @@ class Listening:
         self._events: asyncio.Queue[tuple[int, Work] | None] = asyncio.Queue()
         """Work for a channel. None stands for a new gateway session."""
         self._last: dict[int, asyncio.Task[None]] = {}
+        self._unread: dict[int, int] = {}
+        """Channels still to be caught up on, in order, each with the id to read after."""
+        self._reads: list[asyncio.Task[None]] = []
+        self._pacing = asyncio.Lock()
         self._sessions_to_read = 0
         self._tasks = Tasks()
 
@@ -90,6 +98,7 @@ class Listening:
     async def _distribute(self) -> None:
         while True:
             if event := await self._events.get():
+                self._read_first(event[0])
                 self._queue(*event)
             else:
                 await asyncio.wait([self._tasks.spawn(self._begin_catching_up())])
@@ -119,17 +128,17 @@ class Listening:
                 del self._last[channel_id]
 
     async def _begin_catching_up(self) -> None:
-        gap = await self._receiver.gap(NAME)
+        now = self._client.clock.now()
+        gap = await self._receiver.gap(NAME, now)
         await self._client.guilds_known.wait()
-        reads = []
         if gap:
             after = first_id_at(gap.since)
-            for number, channel_id in enumerate(self._channels_to_read(gap, after)):
-                read = partial(self._read, channel_id, after, number // _READS_A_SECOND)
-                reads.append(self._queue(channel_id, read))
-        self._tasks.spawn(self._finish_catching_up(reads))
+            # What an earlier session has still to read keeps its place, after the newest news.
+            news = dict.fromkeys(self._channels_to_read(gap, after, now), after)
+            self._unread = news | self._unread
+        self._tasks.spawn(self._finish_catching_up(now))
 
-    def _channels_to_read(self, gap: Gap, after: int) -> list[int]:
+    def _channels_to_read(self, gap: Gap, after: int, now: float) -> list[int]:
         """A server tells its channels' newest ids. Archived threads and direct messages do not."""
         listed = {
             channel.id: (getattr(channel, "last_message_id", None) or 0) > after
@@ -138,7 +147,8 @@ class Listening:
             for guild in self._client.guilds
             for channel in (*guild.channels, *guild.threads)
         }
-        used = [*map(int, gap.channels), *(int(place.thread) for place in gap.threads)]
+        quiet = gap.quiet_threads if now - gap.since > _ARCHIVE_SECONDS else ()
+        used = [*map(int, gap.channels), *(int(place.thread) for place in (*gap.threads, *quiet))]
         unlisted = [channel_id for channel_id in used if channel_id not in listed]
         return [*(channel_id for channel_id, news in listed.items() if news), *unlisted]
 
@@ -146,8 +156,12 @@ class Listening:
         holder = channel.parent if isinstance(channel, discord.Thread) else channel
         return bool(holder and holder.permissions_for(channel.guild.me).view_channel)
 
-    async def _read(self, channel_id: int, after: int, delay: float) -> None:
-        await asyncio.sleep(delay)
+    def _read_first(self, channel_id: int) -> None:
+        """What was missed in a channel goes before anything that is said there now."""
+        if (after := self._unread.pop(channel_id, None)) is not None:
+            self._reads.append(self._queue(channel_id, partial(self._read, channel_id, after)))
+
+    async def _read(self, channel_id: int, after: int) -> None:
         channel = self._client.get_partial_messageable(channel_id)
         with delivery_errors():
             async for message in channel.history(limit=None, after=discord.Object(after)):
@@ -156,18 +170,28 @@ class Listening:
                     if message.edited_at:
                         await self._revise(channel_id, message.id, message)
 
-    async def _finish_catching_up(self, reads: list[asyncio.Task[None]]) -> None:
-        await asyncio.gather(*reads, return_exceptions=True)
+    async def _finish_catching_up(self, connected_at: float) -> None:
+        async with self._pacing:
+            while self._unread:
+                for channel_id in list(islice(self._unread, _READS_A_SECOND)):
+                    self._read_first(channel_id)
+                await asyncio.sleep(1 if self._unread else 0)
+        await asyncio.gather(*self._reads, return_exceptions=True)
+        self._reads = [read for read in self._reads if not read.done()]
         self._sessions_to_read -= 1
-        await self._say_heard()
+        await self._say_heard(connected_at)
 
-    async def _say_heard(self) -> None:
+    async def _say_heard(self, until: float) -> None:
         if self._client.online.is_set() and not self._sessions_to_read:
-            await self._receiver.heard(NAME)
+            await self._receiver.heard(NAME, until)
 
     async def _keep_saying_heard(self) -> None:
+        """`latency` is measured anew at each answered heartbeat, which a dead socket never has."""
         while True:
+            until, latency = self._client.clock.now(), self._client.latency
             await asyncio.sleep(_HEARD_SECONDS)
+            answered = math.isfinite(self._client.latency) and self._client.latency != latency
             if waiting := list(self._last.values()):
                 await asyncio.wait(waiting)
-            await self._say_heard()
+            if answered:
+                await self._say_heard(until)

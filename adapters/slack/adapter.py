@@ -22,7 +22,7 @@ from core.tasks import Tasks
 
 log = logging.getLogger(__name__)
 _CLOCK_SKEW_SECONDS = 300
-"""How far this machine's clock may be ahead of Slack's when a lost post is looked for."""
+"""A lost post is looked for from this long before it was sent."""
 
 
 class SlackAdapter:
@@ -51,7 +51,7 @@ class SlackAdapter:
 
     @property
     def connected(self) -> bool:
-        return self._connection is not None and self._connection.is_open
+        return bool(self._connection and self._connection.is_open and not self._api.token_refused)
 
     async def start(self) -> None:
         self._api = Api(self._config)
@@ -82,6 +82,9 @@ class SlackAdapter:
         if self._connection:
             await self._connection.close()
             await self._api.close()
+
+    def now(self) -> float:
+        return self._api.clock.now()
 
     def fits(self, card: Card) -> bool:
         return blocks.fits(card)

@@ -12,6 +12,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from core.config.platforms import SlackConfig
+from core.delivery.platform_clock import PlatformClock
 from core.delivery.surface import (
     DeliveryError,
     Frozen,
@@ -22,11 +23,13 @@ from core.delivery.surface import (
     Unreachable,
 )
 
+log = logging.getLogger(__name__)
 Json = dict[str, Any]
 SDK_LOG = logging.getLogger("adapters.slack.sdk")
 SDK_LOG.setLevel(logging.WARNING)  # Below this, the SDKs log whole messages.
 
 _WITH_JSON_BODY = ("chat.", "views.")
+_TOKEN_REFUSED = "invalid_auth not_authed token_revoked token_expired account_inactive"
 _ERRORS: dict[type[DeliveryError], str] = {
     Gone: "message_not_found",
     Frozen: "cant_update_message cant_delete_message edit_window_closed",
@@ -37,7 +40,7 @@ _ERRORS: dict[type[DeliveryError], str] = {
     " restricted_action_thread_only_channel restricted_action_non_threadable_channel",
     # What waits on a token that was revoked is still sent once the token is replaced.
     Unavailable: "internal_error fatal_error service_unavailable request_timeout"
-    " team_added_to_org invalid_auth not_authed token_revoked token_expired account_inactive",
+    f" team_added_to_org {_TOKEN_REFUSED}",
 }
 _ERROR_OF = {code: kind for kind, codes in _ERRORS.items() for code in codes.split()}
 
@@ -61,17 +64,27 @@ class Api:
         if proxy_bypass(self.host):  # The SDK reads HTTPS_PROXY, but not NO_PROXY.
             self.client.proxy = None
         self.granted_scopes: str | None = None
+        self.token_refused = False
+        self.clock = PlatformClock()
 
     async def close(self) -> None:
         await self.session.close()
 
     async def call(self, method: str, **arguments: Any) -> Json:
         given = {name: value for name, value in arguments.items() if value is not None}
-        with translated_errors():
-            if method.startswith(_WITH_JSON_BODY):
-                response = await self.client.api_call(method, json=given)
-            else:
-                response = await self.client.api_call(method, params=given)
+        try:
+            with translated_errors():
+                if method.startswith(_WITH_JSON_BODY):
+                    response = await self.client.api_call(method, json=given)
+                else:
+                    response = await self.client.api_call(method, params=given)
+        except Unavailable as error:
+            if str(error) in _TOKEN_REFUSED.split() and not self.token_refused:
+                log.error("Slack refuses `slack.bot_token` (%s). Replace it, and restart.", error)
+                self.token_refused = True
+            raise
+        self.token_refused = False
+        self.clock.follow(response.headers)
         if method == "auth.test":
             self.granted_scopes = response.headers.get("x-oauth-scopes")
         assert isinstance(response.data, dict)
@@ -89,7 +102,9 @@ class Api:
 
     async def fetch_socket_url(self) -> str:
         with translated_errors():
-            return str((await self.client.apps_connections_open(app_token=self.app_token))["url"])
+            response = await self.client.apps_connections_open(app_token=self.app_token)
+        self.clock.follow(response.headers)
+        return str(response["url"])
 
     async def send_to(self, url: str, **request: Any) -> None:
         """POST to an upload or response address. These take no token."""

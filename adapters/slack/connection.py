@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,18 +12,20 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from adapters.slack.api import SDK_LOG, Api, Json
-from adapters.slack.catch_up import CatchUp
+from adapters.slack.catch_up import CatchUp, History
 from adapters.slack.listeners import Listeners
 from adapters.slack.reading import place_of
 from adapters.slack.workspace import Workspace
 from core.delivery.events import Receiver
 from core.delivery.places import Place
-from core.delivery.surface import SlowDown, Unavailable
+from core.delivery.surface import DeliveryError, SlowDown, Unavailable
 from core.tasks import Tasks, wait_for_event
 
 log = logging.getLogger(__name__)
 _HEARD_SECONDS = 30
 _CONNECT_SECONDS = 10
+_PONG_SECONDS = 1
+_TOKEN_SECONDS = 30
 
 
 class _Socket(SocketModeClient):
@@ -41,6 +44,19 @@ class _Socket(SocketModeClient):
     @property
     def is_open(self) -> bool:
         return self.current_session is not None and not self.current_session.closed
+
+    async def fetch_is_alive(self) -> bool:
+        """A socket whose other end has gone looks open for a while, as after a laptop's sleep."""
+        if not (self.current_session and self.is_open):
+            return False
+        before = self.last_ping_pong_time
+        with suppress(TimeoutError, ConnectionError):
+            async with asyncio.timeout(_PONG_SECONDS):
+                # The SDK has no hook for a pong, and records only those of this form.
+                await self.current_session.ping(f"sdk-ping-pong:{time.time()}".encode())
+                while self.is_open and self.last_ping_pong_time == before:
+                    await asyncio.sleep(0.02)
+        return self.last_ping_pong_time != before
 
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
         self.dismissed.set()
@@ -61,6 +77,12 @@ class Connection:
         self._workspace = workspace
         self._tasks = tasks
         self._socket: _Socket | None = None
+        self._history = History(api)
+        self._gap_ended_at = 0.0
+        self._behind = asyncio.Event()
+        """Set from a gap until the reading of it begins."""
+        self._settled = asyncio.Event()
+        """Clear while a socket opens, until it is known whether there was a gap before it."""
         self._turns: WeakValueDictionary[Place, asyncio.Lock] = WeakValueDictionary()
 
     @property
@@ -72,6 +94,8 @@ class Connection:
         if socket.others:
             log.warning("Another program is connected as this Slack app, and takes some events.")
         self._tasks.spawn(self._keep_open(socket))
+        self._tasks.spawn(self._keep_up())
+        self._tasks.spawn(self._keep_checking_token())
 
     async def close(self) -> None:
         if socket := self._socket:
@@ -79,34 +103,42 @@ class Connection:
             await socket.close()  # type: ignore[no-untyped-call]
 
     async def _open(self, url: str) -> _Socket:
-        gap = await self._receiver.gap("slack")
-        self._listeners.catch_up = CatchUp(self._api, gap, self._listeners.take) if gap else None
-        socket = _Socket(self._api)
+        old, socket = self._socket, _Socket(self._api)
         socket.wss_uri = url
         socket.socket_mode_request_listeners.append(self._on_envelope)
+        self._settled.clear()
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await socket.connect()  # type: ignore[no-untyped-call]
                 await socket.greeted.wait()
+            # At Slack's regular refresh the old socket outlives the new one's opening: no gap.
+            if not (old and await old.fetch_is_alive()):
+                await self._note_gap()
+            self._socket = socket
         except TimeoutError:
             raise Unavailable("the socket did not open") from None
         finally:
-            # The old socket goes only now, so that Slack's regular refresh leaves no gap.
-            old, self._socket = self._socket, socket
-            if old:
-                await old.close()  # type: ignore[no-untyped-call]
-        self._workspace.forget_memberships()
+            self._settled.set()
+            if spare := old if self._socket is socket else socket:
+                await spare.close()  # type: ignore[no-untyped-call]
         return socket
+
+    async def _note_gap(self) -> None:
+        now = self._api.clock.now()
+        gap = await self._receiver.gap("slack", now)
+        take = self._listeners.take
+        self._listeners.catch_up = CatchUp(self._history, gap, take) if gap else None
+        self._workspace.forget_memberships()
+        self._gap_ended_at = now
+        self._behind.set()
 
     async def _keep_open(self, socket: _Socket) -> None:
         backoff = 0.0
         while True:
             opened_at = time.monotonic()
-            listening = self._tasks.spawn(self._catch_up_and_listen())
             # The SDK has no hook for a connection that breaks.
             while socket.is_open and not await wait_for_event(socket.dismissed, 0.5):
                 pass
-            listening.cancel()
             if time.monotonic() > opened_at + 30:
                 backoff = 0.0
             while True:
@@ -120,12 +152,35 @@ class Connection:
                 except Exception as error:
                     log.warning("Could not reconnect to Slack: %r", error)
 
-    async def _catch_up_and_listen(self) -> None:
-        if self._listeners.catch_up:
-            await self._listeners.catch_up.run()
-        while self.is_open:
-            await self._receiver.heard("slack")
-            await asyncio.sleep(_HEARD_SECONDS)
+    async def _keep_up(self) -> None:
+        """A catch-up needs no socket, so it goes on through the next gap, which is read after."""
+        while True:
+            await wait_for_event(self._behind, _HEARD_SECONDS)
+            await asyncio.wait([self._tasks.spawn(self._say_heard())])
+
+    async def _say_heard(self) -> None:
+        if self._behind.is_set():
+            self._behind.clear()
+            catch_up, until = self._listeners.catch_up, self._gap_ended_at
+            try:
+                if catch_up:
+                    await catch_up.run()
+            except Exception:
+                await asyncio.sleep(_HEARD_SECONDS)
+                self._behind.set()
+                raise
+        else:
+            until = self._api.clock.now()
+            if not (self._socket and await self._socket.fetch_is_alive()):
+                return
+        await self._receiver.heard("slack", until)
+
+    async def _keep_checking_token(self) -> None:
+        """The socket has a token of its own, and stays open when the bot's is revoked."""
+        while True:
+            await asyncio.sleep(_TOKEN_SECONDS)
+            with suppress(DeliveryError):
+                await self._api.call("auth.test")
 
     async def _on_envelope(self, socket: Any, envelope: SocketModeRequest) -> None:
         """The SDK starts a task for each envelope, in order. The lock keeps that order."""
@@ -135,6 +190,8 @@ class Connection:
             raw = event.get("message") or event.get("previous_message") or event
             turn = self._turns.setdefault(place_of(event["channel"], raw), turn)
         async with turn:
+            if socket is not self._socket:
+                await self._settled.wait()
             response = await run_async_bolt_app(self._listeners.app, envelope)
         if socket.is_open:
             await send_async_response(socket, envelope, response, time.time())

@@ -32,7 +32,7 @@ class Files:
             "files.getUploadURLExternal", filename=file.name, length=len(file.data)
         )
         await self._api.send_to(slot["upload_url"], data=file.data, timeout=_TRANSFER)
-        self._attempts.put(post_id, (slot["file_id"], time.time()))
+        self._attempts.put(post_id, (slot["file_id"], time.monotonic()))
         await self._api.call(
             "files.completeUploadExternal",
             files=json.dumps([{"id": slot["file_id"], "title": escaped(file.name)}]),
@@ -52,7 +52,7 @@ class Files:
                     file_id is None and alike and float(message["ts"]) > since - 2
                 ):
                     return str(shown["id"])
-        if (wait := shared_at + _SECONDS_TO_APPEAR - time.time()) > 0:
+        if shared_at and (wait := shared_at + _SECONDS_TO_APPEAR - time.monotonic()) > 0:
             raise SlowDown(wait)
         return None
 

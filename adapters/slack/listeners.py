@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
@@ -35,6 +34,7 @@ class Listeners:
     ) -> None:
         self.catch_up: CatchUp | None = None
         self.reader = Reader(me, workspace)
+        self._api = api
         self._receiver = receiver
         self._workspace = workspace
         self._private = private
@@ -101,7 +101,7 @@ class Listeners:
             place,
             author,
             "!" + (text.removeprefix("!") or "help"),
-            time.time(),
+            self._api.clock.now(),
             addressed=True,
             direct=place.channel.startswith("D"),
             mentions=mentions,

@@ -87,6 +87,7 @@ class Workspace:
         """The events that would have kept them fresh may have been missed."""
         self.members.clear()
         self.groups.clear()
+        self.channels.clear()
 
     async def _fetch_is_public(self, channel: str) -> bool:
         """A board asks this of every channel, and Slack describes only 50 a minute one by one."""

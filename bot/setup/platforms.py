@@ -54,13 +54,13 @@ class _Listener:
     async def home_notice(self, person: Person) -> Card:
         return Card()
 
-    async def gap(self, platform: str) -> Gap | None:
+    async def gap(self, platform: str, now: float) -> Gap | None:
         return None
 
     async def revise(self, revision: Revision) -> None:
         pass
 
-    async def heard(self, platform: str) -> None:
+    async def heard(self, platform: str, until: float) -> None:
         pass
 
 

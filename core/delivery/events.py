@@ -41,6 +41,7 @@ class Message:
     text: str
     """As it was typed, without the mention of the bot. Other mentions read `@name`."""
     sent_at: float
+    """By the platform's clock."""
     addressed: bool = False
     """It mentions the bot, is a direct message or is a slash command."""
     direct: bool = False
@@ -95,10 +96,13 @@ class Gap:
     """What to read after a time without a connection. Repeats are harmless."""
 
     since: float
+    """By the platform's clock."""
     threads: tuple[Place, ...]
-    """Recently active threads, newest first."""
+    """Conversations' threads that were active lately or have an open request, newest first."""
     channels: tuple[str, ...]
     """Channels and direct messages where the bot has been spoken to."""
+    quiet_threads: tuple[Place, ...] = ()
+    """The threads of all other conversations."""
 
 
 class Receiver(Protocol):
@@ -119,8 +123,11 @@ class Receiver(Protocol):
     async def home_notice(self, person: Person) -> Card:
         """What goes above the board, for an adapter that lays out its own. Usually empty."""
 
-    async def gap(self, platform: str) -> Gap | None:
+    async def gap(self, platform: str, now: float) -> Gap | None:
         """Ask on every new connection, before receiving from it. None on the very first."""
 
-    async def heard(self, platform: str) -> None:
-        """Say, after catching up and then every half minute, that nothing has been missed."""
+    async def heard(self, platform: str, until: float) -> None:
+        """Say that nothing was missed up to a time at which the connection is proven to have lived.
+
+        One that only looks open proves nothing. Times are by the platform's clock.
+        """

@@ -1,7 +1,6 @@
 """Storing each message once, before it is acknowledged, and handling a thread's in order."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import cache
@@ -10,19 +9,16 @@ from typing import Concatenate, ParamSpec, TypeVar
 from pydantic import TypeAdapter
 
 from core.delivery.events import Gap, Message
+from core.delivery.gaps import find_gap, set_heard
 from core.delivery.places import Place
 from core.delivery.threads import listen_in
 from core.store import Db, Store
-from core.store.settings import get_setting, set_setting
 from core.tasks import Tasks
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_OVERLAP_SECONDS = 120
-"""A dead connection is noticed late, and clocks differ, so catching up starts this much early."""
 _STRAYS = 200
 """Replies in other threads that are kept in mind, though never stored."""
-_LIVE_SECONDS = 14 * 86_400
 
 
 @cache
@@ -86,11 +82,11 @@ class Intake:
             if await self._store.run(_claim, stray):
                 self._enqueue(stray)
 
-    async def gap(self, platform: str) -> Gap | None:
-        return await self._store.run(_gap, platform, time.time())
+    async def gap(self, platform: str, now: float) -> Gap | None:
+        return await self._store.run(find_gap, platform, now)
 
-    async def heard(self, platform: str) -> None:
-        await self._store.run(set_setting, platform, "heard_at", time.time())
+    async def heard(self, platform: str, until: float) -> None:
+        await self._store.run(set_heard, platform, until)
 
     async def close(self) -> None:
         await self._tasks.close()
@@ -129,22 +125,3 @@ def _claim(db: Db, message: Message) -> bool:
 def _unhandled(db: Db) -> list[Message]:
     rows = db.all("SELECT message FROM intake WHERE message IS NOT NULL ORDER BY id")
     return [message_codec().validate_json(row["message"]) for row in rows]
-
-
-def _gap(db: Db, platform: str, now: float) -> Gap | None:
-    heard_at = get_setting(db, platform, "heard_at")
-    if heard_at is None:
-        set_setting(db, platform, "first_heard_at", now)
-        set_setting(db, platform, "heard_at", now)
-        return None
-    rows = db.all(
-        "SELECT place, active_at, conversation_id FROM threads WHERE platform = ?"
-        " ORDER BY active_at DESC",
-        platform,
-    )
-    live = [r for r in rows if r["conversation_id"] and r["active_at"] > heard_at - _LIVE_SECONDS]
-    return Gap(
-        since=max(heard_at - _OVERLAP_SECONDS, get_setting(db, platform, "first_heard_at", 0)),
-        threads=tuple(place for row in live if (place := Place.parse(row["place"])).thread),
-        channels=tuple(dict.fromkeys(Place.parse(row["place"]).channel for row in rows)),
-    )

@@ -2,7 +2,6 @@
 
 import logging
 import secrets
-import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -30,7 +29,7 @@ _COPY_SECONDS = 60
 async def perform(store: Store, surface: Surface, showing: Showing, send: Send) -> None:
     post, place = send.post, showing.place
     if post is None:
-        post = Post(send.slot, secrets.token_hex(10), send.digest, time.time())
+        post = Post(send.slot, secrets.token_hex(10), send.digest, surface.now())
         await store.run(save_post, showing.id, post)
         try:
             post = replace(post, message_id=await _post(surface, showing, send, post.post_id))
@@ -69,7 +68,7 @@ async def _make_way(surface: Surface, showing: Showing, post: Post) -> None:
         with suppress(Gone):
             await surface.delete(showing.place, post.message_id)
     except Frozen as error:
-        if time.time() < post.sent_at + _COPY_SECONDS:
+        if abs(surface.now() - post.sent_at) < _COPY_SECONDS:
             raise Unavailable(f"too soon for another copy ({error})") from error
 
 

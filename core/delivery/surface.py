@@ -91,7 +91,7 @@ class Platform(Protocol):
 
     @property
     def connected(self) -> bool:
-        """Whether events can arrive now."""
+        """Whether events can arrive now, and the platform accepts the bot's token."""
 
     async def start(self) -> None:
         """Connect and return. Raises `Refusal`, naming the config key, for a bad token."""
@@ -135,6 +135,9 @@ class Surface(Platform, Protocol):
     """A platform that holds messages. The console holds none: it draws from the store."""
 
     limits: Limits
+
+    def now(self) -> float:
+        """The time by the platform's clock."""
 
     def fits(self, card: Card) -> bool:
         """Whether it can be one message, as this adapter would draw it. Pure, and thread-safe.

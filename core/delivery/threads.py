@@ -1,5 +1,6 @@
 """Which threads the bot listens in, and which conversation each belongs to."""
 
+from core.delivery.gaps import heard_until
 from core.delivery.places import Place
 from core.store import Db
 
@@ -13,7 +14,9 @@ def listen_in(db: Db, place: Place, now: float) -> None:
 
 
 def bind_thread(db: Db, place: Place, conversation_id: str, now: float) -> None:
-    listen_in(db, place, now)
+    if not db.value("SELECT 1 FROM threads WHERE place = ?", place.key):
+        # Replies are compared with this, and they are dated by the platform's clock.
+        listen_in(db, place, heard_until(db, place.platform) or now)
     db.change("UPDATE threads SET conversation_id = ? WHERE place = ?", conversation_id, place.key)
 
 

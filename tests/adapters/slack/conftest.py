@@ -14,7 +14,7 @@ class Bot:
         self.replies = {}
         self.home_card = Card("Home")
         self.next_gap = None
-        self.times_heard = 0
+        self.times_heard = self.heard_until = 0
 
     @property
     def messages(self):
@@ -41,11 +41,12 @@ class Bot:
     async def home(self, account):
         return self.home_card
 
-    async def gap(self, platform):
+    async def gap(self, platform, now):
         return self.next_gap
 
-    async def heard(self, platform):
+    async def heard(self, platform, until):
         self.times_heard += 1
+        self.heard_until = until
 
 
 @pytest.fixture

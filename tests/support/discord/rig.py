@@ -34,7 +34,7 @@ class Rig:
     def new_adapter(self, **config):
         return DiscordAdapter(DiscordConfig(**self.server.config() | config), self, COMMANDS)
 
-    async def start(self):
+    async def start(self, catch_up=True):
         heard = self.times_heard
         self.adapter = self.new_adapter()
         speed, limits = self.server.clock.speed, self.adapter.limits
@@ -43,7 +43,8 @@ class Rig:
         await self.adapter.start()
         self.outbox = Outbox(self.store, self.adapter, lambda db, key: get_notice(db, key.id))
         await self.outbox.start()
-        await eventually(lambda: self.times_heard > heard)
+        if catch_up:
+            await eventually(lambda: self.times_heard > heard)
 
     async def stop(self):
         await self.outbox.close()
@@ -66,8 +67,8 @@ class Rig:
         reply = self.reply(click)
         return await reply if inspect.isawaitable(reply) else reply
 
-    async def heard(self, platform):
-        await self.intake.heard(platform)
+    async def heard(self, platform, until):
+        await self.intake.heard(platform, until)
         self.times_heard += 1
 
     async def received(self, text):

@@ -143,7 +143,8 @@ class Methods:
         return self._messages(channel.replies(args["ts"]), args, [channel.messages[args["ts"]]])
 
     def conversations_history(self, args):
-        messages = reversed(self._channel(args["channel"], joined=True).messages.values())
+        stored = self._channel(args["channel"], joined=True).messages
+        messages = (stored[ts] for ts in sorted(stored, reverse=True))
         shown = [
             m
             for m in messages

@@ -119,6 +119,7 @@ class Workspace:
             message["thread_ts"] = thread_ts
             parent = channel.messages[thread_ts]
             parent |= {"thread_ts": thread_ts, "reply_count": parent.get("reply_count", 0) + 1}
+            parent["latest_reply"] = message["ts"]
         channel.messages[message["ts"]] = message
         return message, self.announce(channel, public_form(message), message)
 
