@@ -19,7 +19,6 @@ from bot.dispatch import Dispatcher
 from bot.first_run import add_default_repos
 from bot.surfaces import make_surfaces
 from bot.table import features
-from core.access.people import OPERATOR
 from core.agents.catalog import DEMO, Catalog
 from core.agents.pool import Pool
 from core.config import Config
@@ -166,7 +165,7 @@ async def _announce(app: App) -> None:
         f"  Isolation:     {app.config.default_isolation}",
     ]
     if app.console:
-        lines.append(f"  Sign in:       {await app.console.sign_in_link(OPERATOR)}")
+        lines.append(f"  Sign in:       {await app.console.start_up_link()}")
     if list(app.config.repos) == [DEMO]:
         lines.append("Tasks go to a scratch repository. `threadhand init` adds yours.")
     print("\n".join([*lines, "Threadhand is ready."]), flush=True)
