@@ -30,7 +30,16 @@ from core.delivery.places import CONSOLE, Place
 from core.delivery.showings import CONVERSATION_CHANGED, MARKED, Draw
 from core.delivery.surface import Channel, Unreachable
 from core.errors import Refusal
+from core.names import by_name
 from core.store import Store
+
+
+def all_routes() -> list[web.RouteDef]:
+    """Of every module in `pages`. Given a path twice, aiohttp would serve the first in silence."""
+    found = pkgutil.iter_modules(pages.__path__, f"{pages.__name__}.")
+    modules = (importlib.import_module(module.name) for module in found)
+    routes = (route for module in modules for route in getattr(module, "routes", ()))
+    return list(by_name("routes", ((f"{r.method} {r.path}", r) for r in routes)).values())
 
 
 class Console:
@@ -81,8 +90,7 @@ class Console:
         for key, value in self.provided.items():
             app[key] = value
         app.on_response_prepare.append(add_headers)
-        for module in pkgutil.iter_modules(pages.__path__, f"{pages.__name__}."):
-            app.add_routes(getattr(importlib.import_module(module.name), "routes", ()))
+        app.add_routes(all_routes())
         # No access log: it would hold the tokens of links.
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from bot.app import App
 from bot.feature import Feature
 from bot.mcp.sockets import Sockets
-from bot.mcp.tool import tools_for
+from bot.mcp.tool import all_tools, tools_for
 from core.agents.traffic import Json
 from core.conversations.records import Conversation, get_conversation
 from core.delivery.notices import note_card, tell_conversation
@@ -15,6 +15,7 @@ from core.errors import Refusal
 
 
 async def start(app: App) -> None:
+    all_tools()  # So that a name that is repeated stops the start, not an agent.
     sockets = Sockets(app)
     await sockets.clear()
     app.hooks.mcp_servers.append(sockets.offer)

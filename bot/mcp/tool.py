@@ -14,6 +14,7 @@ import bot.mcp.tools
 from bot.app import App
 from core.agents.traffic import Json
 from core.conversations.records import Conversation
+from core.names import by_name
 
 
 class Arguments(BaseModel):
@@ -42,11 +43,11 @@ class Tool:
 
 
 @cache
-def _all_tools() -> tuple[Tool, ...]:
+def all_tools() -> dict[str, Tool]:
     names = (found.name for found in pkgutil.iter_modules(bot.mcp.tools.__path__))
     modules = (importlib.import_module(f"bot.mcp.tools.{name}") for name in names)
-    return tuple(tool for module in modules for tool in module.TOOLS)
+    return by_name("tools", ((tool.name, tool) for module in modules for tool in module.TOOLS))
 
 
 def tools_for(app: App, conversation: Conversation) -> dict[str, Tool]:
-    return {tool.name: tool for tool in _all_tools() if tool.offered(app, conversation)}
+    return {name: tool for name, tool in all_tools().items() if tool.offered(app, conversation)}

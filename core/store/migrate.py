@@ -4,13 +4,12 @@ import sqlite3
 from importlib.resources import files
 
 from core.errors import Refusal
+from core.names import by_name
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    scripts = {
-        int(file.name.partition("_")[0]): file
-        for file in files("core.store").joinpath("migrations").iterdir()
-    }
+    found = files("core.store").joinpath("migrations").iterdir()
+    scripts = by_name("migrations", ((int(file.name.partition("_")[0]), file) for file in found))
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > max(scripts):
         raise Refusal(
