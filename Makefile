@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 AGENTS := @agentclientprotocol/claude-agent-acp@0.117.1 @agentclientprotocol/codex-acp@2.14.1 \
 	opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+OPENCODE_2 := @opencode/cli@2.2.5
 
 export THREADHAND_TEST_AGENTS ?= $(CURDIR)/.tools/agents/node_modules/.bin
 export THREADHAND_TEST_NPM_CACHE ?= $(CURDIR)/.tools/npm-cache
@@ -30,8 +31,10 @@ docs: .venv/installed-dev
 	$(BIN)/python -m tests.support.references
 
 # The real agents that the tests run. They need Node 22.15 or later.
+# OpenCode 2 has a folder of its own, since its program has the name of version 1's.
 agents:
 	npm install --no-audit --no-fund --cache $(THREADHAND_TEST_NPM_CACHE) --prefix .tools/agents $(AGENTS)
+	npm install --no-audit --no-fund --cache $(THREADHAND_TEST_NPM_CACHE) --prefix .tools/opencode2 $(OPENCODE_2)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

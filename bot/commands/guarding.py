@@ -14,8 +14,10 @@ from core.conversations.gates import (
     read_instructions,
     read_settings_files,
 )
-from core.conversations.records import Conversation
+from core.conversations.records import Conversation, patch_conversation
 from core.conversations.turns import Turn
+from core.delivery.notices import note_card, tell_conversation
+from core.store import Db
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -49,9 +51,24 @@ async def instructions(
     return [{"type": "text", "text": text} for text in texts]
 
 
+async def warn_of_untried_version(
+    app: App, conversation: Conversation, turn: Turn, link: "Link"
+) -> list[Json]:
+    """Once for each version, and with a prompt, since a spare has no thread to tell."""
+    doubt = link.agent.profile.doubt_about(link.version)
+    if doubt and doubt != conversation.extras.get("untried"):
+        await app.store.run(_tell_of_doubt, conversation.id, doubt)
+    return []
+
+
+def _tell_of_doubt(db: Db, conversation_id: str, doubt: str) -> None:
+    patch_conversation(db, conversation_id, "extras", untried=doubt)
+    tell_conversation(db, conversation_id, note_card(f"{doubt} Rules see only what it asks."))
+
+
 async def start(app: App) -> None:
     app.hooks.admit += [partial(within_budget, app), partial(settings_are_trusted, app)]
-    app.hooks.context.append(partial(instructions, app))
+    app.hooks.context += [partial(instructions, app), partial(warn_of_untried_version, app)]
 
 
 FEATURE = Feature(start=start)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from bot.doctor.finding import Finding, Verdict, failed
 from core.agents.catalog import DEMO, Agent, Catalog
@@ -77,9 +78,15 @@ async def _check_agent(services: Services, name: str) -> list[Finding]:
     except Refusal as refusal:
         return [failed(name, refusal, if_broken)]
     try:
-        finding = Finding("ok", name, await _try_out(services, agent))
+        said, version = await _try_out(services, agent)
     except Refusal as refusal:
         finding = failed(name, refusal, if_broken)
+    else:
+        finding = Finding("ok", name, said)
+        if doubt := agent.profile.doubt_about(version):
+            fix = "Install a version that was tried, upgrade Threadhand, or rely on isolation."
+            finding = Finding("warn", name, doubt, fix)
+            agent = replace(agent, profile=replace(agent.profile, unasked=None))
     fix = "Rely on isolation for that, or use another agent there."
     return [
         finding,
@@ -87,8 +94,8 @@ async def _check_agent(services: Services, name: str) -> list[Finding]:
     ]
 
 
-async def _try_out(services: Services, agent: Agent) -> str:
-    """Sends no prompt, so it costs nothing, and a key that is set is not known to be good."""
+async def _try_out(services: Services, agent: Agent) -> tuple[str, str]:
+    """How it went, and its version. No prompt is sent, so a key is not known to be good."""
     async with trial_link(services, agent) as link:
         from core.agents.session import Session
 
@@ -105,6 +112,5 @@ async def _try_out(services: Services, agent: Agent) -> str:
             f"{agent.label} {NOT_SIGNED_IN}.",
             fix=f"Sign it in as this user{site}, or give it a key through `pass_env`.",
         )
-    version = (link.greeting.get("agentInfo") or {}).get("version", "")
     signed_in = "is signed in" if state == "authenticated" else "opens a session"
-    return f"{f'{agent.label} {version}'.strip()} starts and {signed_in}."
+    return f"{f'{agent.label} {link.version}'.strip()} starts and {signed_in}.", link.version

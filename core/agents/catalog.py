@@ -108,16 +108,19 @@ class Catalog:
         command = (settings and settings.command) or []
         install = None if command else install or self.shelf.get(name).install
         programs = {Path(word).name for word in ([install.program] if install else command)}
-        by_program = (profile for profile in PROFILES.values() if profile.command[0] in programs)
+        by_program = (p for p in PROFILES.values() if programs & {p.command[0], *p.other_programs})
         known = next(by_program, PROFILES.get(name) or (_DEMO if name == DEMO else None))
         profile = known or Profile(install.label if install else name)
         return replace(profile, site=install.site) if install and not profile.site else profile
 
     def launch(self, agent: Agent, workspace: Workspace) -> Launch:
+        """This may read files."""
         passed, install = agent.settings.pass_env, agent.install
         patterns = agent.profile.variables if passed is None else passed
         env = environment(self._config, patterns, self.login.variables)
         env |= {**(install.env if install else {}), **agent.settings.env}
+        if make_asking_env := agent.profile.make_asking_env:
+            env |= make_asking_env(env, workspace)
         return Launch(
             agent.label,
             agent.command,

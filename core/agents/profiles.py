@@ -1,9 +1,12 @@
 """What differs between agents, as data. An agent without a profile works on the protocol alone."""
 
-import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from core.agents import opencode
+from core.processes.launch import Workspace
 
 MCP_SERVER = "threadhand"
 """The name under which agents know the bot's own tools."""
@@ -21,6 +24,8 @@ class Profile:
     label: str
     command: tuple[str, ...] = ()
     site: str = ""
+    other_programs: tuple[str, ...] = ()
+    """Further names under which its program is installed."""
     registry_id: str = ""
     """What the public registry calls it, if not by its name here."""
     shares_well: bool = False
@@ -40,7 +45,11 @@ class Profile:
     asking_mode: str | None = None
     """The mode in which a person, not another model, grants permission."""
     asking_env: Mapping[str, str] = field(default_factory=dict)
+    make_asking_env: Callable[[Mapping[str, str], Workspace], Mapping[str, str]] | None = None
+    """For variables that depend on its other ones, or on its folder."""
     asking_meta: Mapping[str, Any] = field(default_factory=dict)
+    tried: tuple[int, ...] = ()
+    """The major versions that have been seen to ask as this says."""
     plan_option: str | None = None
     """The option that is set to `plan` for plan mode, where that is not a mode."""
     submits_plans: bool = False
@@ -72,6 +81,15 @@ class Profile:
     noise: str | None = None
     """A pattern of reply text that is really a status line."""
 
+    def doubt_about(self, version: str) -> str | None:
+        """A sentence, if this says how the agent asks but may not hold for that version."""
+        major = re.match(r"v?([0-9]+)\.", version)
+        if not self.tried or (major and int(major[1]) in self.tried):
+            return None
+        tried = " and ".join(f"{each}.x" for each in self.tried)
+        which = f"{self.label} {version}" if version else f"{self.label} gives no version, and"
+        return f"{which} may act without asking: Threadhand has been tried only with {tried}."
+
 
 PROFILES = {
     "claude": Profile(
@@ -84,6 +102,7 @@ PROFILES = {
         state=(".claude", ".claude.json"),
         sign_in=(".claude/.credentials.json",),
         resume="claude --resume {id}",
+        tried=(0,),
         asking_mode="default",
         # Without the second, a `cd` would move all later commands, and no request would say so.
         asking_env={
@@ -118,6 +137,7 @@ PROFILES = {
         state=(".codex",),
         sign_in=(".codex/auth.json",),
         resume="codex resume {id}",
+        tried=(2,),
         asking_mode="workspace-write",
         plan_option="collaboration_mode",
         submits_plans=True,
@@ -141,6 +161,7 @@ PROFILES = {
         state=(".gemini",),
         sign_in=(".gemini/oauth_creds.json",),
         resume="gemini --resume {id}",
+        tried=(0,),
         asking_mode="default",
         # In a folder that it does not trust, it drops all MCP tools without a word.
         asking_env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
@@ -159,25 +180,19 @@ PROFILES = {
         "OpenCode",
         ("opencode", "acp"),
         site="https://opencode.ai/docs",
+        other_programs=("opencode2",),
         shares_well=True,
         variables=("OPENCODE_*", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"),
         state=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
         resume="opencode --session {id}",
         database=("OPENCODE_DB", ".local/share/opencode/opencode.db"),
+        tried=(1, 2),
         asking_mode="build",
         harmless=({"kind": "other", "title": f"{MCP_SERVER}_ask_person|todowrite"},),
         instructions=("AGENTS.md",),
         unasked={},
         details_follow=True,
-        asking_env={
-            # Leaving the folder is not asked on its own: the read, edit or command then is.
-            "OPENCODE_PERMISSION": json.dumps({"*": "ask", "external_directory": "allow"}),
-            "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
-            # Asking for everything would turn plan mode's ban on edits into a question.
-            "OPENCODE_CONFIG_CONTENT": json.dumps(
-                {"agent": {"plan": {"permission": {"edit": "deny"}}}}
-            ),
-        },
+        make_asking_env=opencode.asking_variables,
     ),
     "copilot": Profile(
         "Copilot", ("copilot", "--acp"), registry_id="github-copilot-cli", variables=("COPILOT_*",)

@@ -31,7 +31,7 @@ async def start_link(services: Services, agent: Agent, workspace: Workspace) -> 
     from core.agents.link import Link
 
     await services.catalog.login.read()
-    launch = services.catalog.launch(agent, workspace)
+    launch = await asyncio.to_thread(services.catalog.launch, agent, workspace)
     line_bytes = int(services.config.limits.protocol_line_mb * 2**20)
     return Link(agent, await services.supervisor.start(launch), line_bytes)
 

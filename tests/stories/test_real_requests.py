@@ -9,12 +9,12 @@ import pytest
 
 from tests.support.chat import eventually
 from tests.support.model_server import script
-from tests.support.real_agents import ALLOW, REAL_AGENTS, use_real_agent
+from tests.support.real_agents import ALLOW, OPENCODES, REAL_AGENTS, use_real_agent
 from tests.support.repos import git
 
 _QUESTION = json.dumps({"question": "Which colour?", "choices": ["red", "blue"]})
 ASK = dict.fromkeys(("claude", "codex"), "[[ask Which colour? | red | blue]]")
-ASK |= dict.fromkeys(("opencode", "gemini"), f"[[todo A | B]] [[tool ask_person {_QUESTION} ]]")
+ASK |= dict.fromkeys((*OPENCODES, "gemini"), f"[[todo A | B]] [[tool ask_person {_QUESTION} ]]")
 ADAPTERS = {"codex": "discord", "opencode": "web"}
 OWN_SETTINGS = {
     "claude": (".claude/settings.local.json", '{"permissions": {"allow": ["Bash"]}}'),
@@ -22,6 +22,7 @@ OWN_SETTINGS = {
     "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["true"], decision="allow")'),
     "gemini": (".gemini/settings.json", '{"tools": {"allowed": ["web_fetch"]}}'),
 }
+OWN_SETTINGS["opencode2"] = OWN_SETTINGS["opencode"]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,9 @@ from tests.support.model_server.offline import is_offline
 from tests.support.model_server.profiles import PROFILES
 
 REAL_AGENTS = tuple(PROFILES)
-ALLOW = {"claude": "Yes", "codex": "Yes, proceed", "opencode": "Allow once", "gemini": "Allow"}
+OPENCODES = ("opencode", "opencode2")
+ALLOW = {"claude": "Yes", "codex": "Yes, proceed", "gemini": "Allow"}
+ALLOW |= dict.fromkeys(OPENCODES, "Allow once")
 """Each agent's own label for allowing once."""
 
 
@@ -21,10 +24,15 @@ def require(present, how_to_get_it):
 
 def use_real_agent(daemon, name, model_url):
     """Put the agent on the daemon's PATH, as a user has it. Returns the config that it needs."""
-    path = os.pathsep.join([os.environ.get("THREADHAND_TEST_AGENTS", ""), os.environ["PATH"]])
+    folder = os.environ.get("THREADHAND_TEST_AGENTS", "")
+    if name == "opencode2" and folder:  # Its program has the name of version 1's.
+        folder = str(Path(folder, "../../../opencode2/node_modules/.bin").resolve())
+    path = os.pathsep.join([folder, os.environ["PATH"]])
     profile = PROFILES[name]
-    require(shutil.which(profile.command[0], path=path), f"No {name}: run `make agents`.")
+    program = name if name == "opencode2" else profile.command[0]
+    require(shutil.which(program, path=path), f"No {name}: run `make agents`.")
     require(is_offline(), "Real agents need a network namespace with only loopback: `make test`.")
     daemon.env["PATH"] = path
     env = profile.prepare(daemon.home, model_url, path)
-    return {"default_agent": name, "agents": {name: {"env": env}}}
+    known_as = name.removesuffix("2")
+    return {"default_agent": known_as, "agents": {known_as: {"env": env}}}
