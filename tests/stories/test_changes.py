@@ -1,14 +1,12 @@
 """Looking at a conversation's changes, undoing them, and putting its worktree away."""
 
 import re
-import shutil
 
 import pytest
 from playwright.async_api import expect
 
 from core.changes.releasing import REMOVING
 from tests.support.chat import eventually, everywhere
-from tests.support.real_agents import require
 from tests.support.repos import add_remote, commit_files, git, make_repo
 from tests.support.web.browser import signed_in_page
 from tests.support.web.client import Client
@@ -100,7 +98,7 @@ async def test_look_undo_release_restore_and_delete(platform, daemon):
 
     await mina.click(await thread.wait_for("Repository", "Delete"), "Delete")
     await mina.click(await mina.private.wait_for("deleted for good. Messages", "Delete"), "Delete")
-    await eventually(lambda: not daemon.query("SELECT id FROM conversations"))
+    await eventually(lambda: not daemon.query("SELECT id FROM listed_conversations"))
     assert not worktree.exists()
     if platform.name != "web":
         await thread.wait_for("mina deleted this conversation. Uncommitted work is kept")
@@ -185,13 +183,11 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
 
 
 async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
-    require(shutil.which("bwrap"), "Install bubblewrap.")
     commit_files(daemon.repo, {".gitignore": ".env\nnode_modules/\n"})
     library = make_repo(daemon.repo.with_name("library"))
     await daemon.start(
         repos={"shop": {"copy": [".env"]}},
         isolation="sandbox",
-        limits={"spares": 1},
         agents={"scripted": {"state": [".scripted"]}},
     )
     mina = platform.person("mina")

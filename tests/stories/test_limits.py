@@ -9,7 +9,7 @@ import pytest
 from bot.control import ask_daemon
 from core.errors import Refusal
 from tests.support.chat import eventually
-from tests.support.daemon import FLOODING_AGENT
+from tests.support.daemon import FLOODING_AGENT, SCRIPTED_AGENT
 
 ROOM = 2**28
 
@@ -17,7 +17,11 @@ ROOM = 2**28
 async def test_floods_and_oversized_input_stop_at_their_limits(platform, daemon):
     limits = {"reply_mb": 0.2, "stored_mb": 3, "message_chars": 2000, "attachment_mb": 0.1}
     limits |= {"live_agents": 3, "queue": 2, "conversations_per_minute": 3}
-    await daemon.start(agents={"scripted": {"command": FLOODING_AGENT}}, limits=limits)
+    await daemon.start(
+        agents={"scripted": {"command": FLOODING_AGENT}},
+        limits=limits,
+        sandbox={"read": SCRIPTED_AGENT[-1:]},
+    )
     mina, noor = platform.person("mina"), platform.person("noor")
     thread = await mina.mention("Remember the kettle [[say Noted.]] [[flood_later calls]]")
     await thread.wait_for("Done")

@@ -10,6 +10,7 @@ import psutil
 
 from tests.support.chat import eventually, everywhere
 from tests.support.daemon import SCRIPTED_AGENT
+from tests.support.repos import commit_files
 
 CLOSES = {"loadSession": True, "sessionCapabilities": {"close": {}}}
 COMMANDS = {
@@ -23,7 +24,7 @@ def agents_of(daemon):
     found = []
     for process in daemon.agent_processes():
         try:
-            if process.cmdline()[-1:] == SCRIPTED_AGENT[-1:]:
+            if SCRIPTED_AGENT[-1] in process.cmdline():
                 found.append(process)
         except psutil.NoSuchProcess:
             pass
@@ -37,7 +38,19 @@ def is_alive(process):
         return False
 
 
+async def session_of(daemon, thread):
+    sql = "SELECT session_id FROM conversations WHERE id = ?"
+    return daemon.query(sql, await daemon.id_of(thread))[0][0]
+
+
+async def agent_in(daemon, thread):
+    folder = str(await daemon.worktree_of(thread))
+    (agent,) = [process for process in agents_of(daemon) if process.cwd() == folder]
+    return agent
+
+
 async def pid_said(thread, count=1):
+    """Only for `host`: a sandbox numbers its own processes."""
     said = await thread.wait_for("pid-", count=count)
     return int(said.text.rpartition("pid-")[2].partition("-")[0])
 
@@ -47,9 +60,10 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
     await daemon.start(limits={"live_agents": 1, "idle_seconds": 0.3})
     mina = platform.person("mina")
     first = await mina.mention(
-        f"mode=plan First [[update {json.dumps(COMMANDS)} ]] {SAY_PID} [[wait go]]"
+        f"mode=plan First [[update {json.dumps(COMMANDS)} ]] [[say Waiting.]] [[wait go]]"
     )
-    quiet = psutil.Process(await pid_said(first))
+    await first.wait_for("Waiting.")
+    quiet = await agent_in(daemon, first)
     second = await mina.mention("Second")
     await second.wait_for("number 1 in line")
     third = await mina.mention("Third")
@@ -64,7 +78,9 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
     assert not await first.find("In progress")
 
     await eventually(lambda: not agents_of(daemon))
-    assert len(list(daemon.home.glob(".scripted/*.closed"))) == 2
+    for thread, closed in ((first, False), (second, True), (third, True)):
+        home, session = await daemon.home_of(thread), await session_of(daemon, thread)
+        assert (home / f".scripted/{session}.closed").exists() == closed
     await mina.reply(first, "!/fast [[pick model large]]")
     await first.wait_for("Picked large.")
     await eventually(lambda: not agents_of(daemon))
@@ -77,8 +93,9 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
     await mina.private.wait_for("is pinned")
     await daemon.kill_and_restart()
     (warm,) = await eventually(lambda: agents_of(daemon))
-    await mina.reply(first, SAY_PID)
-    assert await pid_said(first, 2) == warm.pid
+    await mina.reply(first, "[[say Still warm.]]")
+    await first.wait_for("Still warm.")
+    assert await agent_in(daemon, first) == warm
 
     for text in ("[[wait on]]", "Two", "Three", "Four"):
         await mina.reply(third, text)
@@ -93,7 +110,7 @@ async def test_the_limit_queues_work_and_agents_come_back_as_they_were(platform,
 
 async def test_conversations_share_a_process_and_outlive_it(platform, daemon):
     daemon.script_agent(capabilities=CLOSES)
-    await daemon.start(agents={"codex": {"command": SCRIPTED_AGENT}})
+    await daemon.start(isolation="host", agents={"codex": {"command": SCRIPTED_AGENT}})
     ada, mina = platform.person("ada"), platform.person("mina")
     await (await ada.mention("!agents codex")).wait_for("A shared process is recommended")
     desk = await ada.mention("!agents process scripted shared")
@@ -146,10 +163,10 @@ async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
     token, key = "ghp_" + "a1B2" * 9, "a-key-of-no-known-shape"
     daemon.env["MODEL_API_KEY"] = key
     own = {"pass_env": ["MODEL_*"], "meta": {"auth": {"token": "meta-held-secret"}}}
+    commit_files(daemon.repo, {"halves": f"{token[:9]}\n{token[9:]}\n"})
     await daemon.start(agents={"scripted": own})
     mina = platform.person("mina")
-    (daemon.home / "halves").write_text(f"{token[:9]}\n{token[9:]}\n")
-    half = "[[unasked printf %s $(sed -n {}p ~/halves)]]".format
+    half = "[[unasked printf %s $(sed -n {}p halves)]]".format
     thread = await mina.mention(
         f"Before the restart {half(1)} {half(2)} [[say  and ]] [[unasked env]] [[tools 2]]"
         f" [[crash it leaked {token}]]"
@@ -183,7 +200,8 @@ async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
     await thread.wait_for("Up again.")
     await mina.reply(thread, "!sh echo st''arted; sleep 600")
     await thread.wait_for("600\nstarted")
-    listed = json.loads((await daemon.cli("ps", "--json"))[1])
+    every = json.loads((await daemon.cli("ps", "--json"))[1])
+    listed = [each for each in every if conversation_id in each["conversations"]]
     assert [each["kind"] for each in listed] == ["agent", "shell"]
     assert listed[0]["conversations"] == [conversation_id] and listed[0]["memory_mb"] > 1
     await mina.reply(thread, "!ps")
@@ -195,11 +213,16 @@ async def test_exports_hold_no_secret_and_ps_stops_what_runs(platform, daemon):
 
 
 async def test_no_process_is_left_and_no_stranger_is_touched(platform, daemon):
-    """The launcher's child does the work, and leaves a child of its own in another session."""
+    """The launcher's child does the work, and leaves a child of its own in another session.
+
+    Under `host` the daemon has to find them itself. `test_isolation.py` has the other levels.
+    """
     launcher = ["sh", "-c", f"{shlex.join(SCRIPTED_AGENT)}; exit"]
     daemon.env["THREADHAND_SLACK__BOT_TOKEN"] = token = platform.config()["slack"]["bot_token"]
     daemon.env |= {"A_COPY": token, "WANTED": "yes"}
-    await daemon.start(agents={"scripted": {"command": launcher, "pass_env": ["*"]}})
+    await daemon.start(
+        isolation="host", agents={"scripted": {"command": launcher, "pass_env": ["*"]}}
+    )
     mina = platform.person("mina")
     thread = await mina.mention("[[unasked env > env.txt]]")
     await thread.wait_for("Completed")

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.support.chat import eventually, everywhere
+from tests.support.looking import shell
 from tests.support.repos import git
 
 
@@ -73,7 +74,7 @@ async def test_approvals_plans_and_questions(platform, daemon):
     await mina.private.wait_for("needs someone other than who asked")
     await ada.click(card, "Allow once")
     await thread.wait_for("ada: Allow once")
-    await eventually(lambda: git(worktree, "tag") == "v1")
+    assert await shell(mina, thread, "git tag") == "v1"
     assert not (worktree / "c").exists() and not (worktree / "never").exists()
 
     # Whoever steers the turn has asked too.

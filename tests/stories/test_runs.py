@@ -89,4 +89,4 @@ async def test_runs_end_well_whatever_ends_them(platform, daemon):
     await daemon.kill_and_restart(limits={"check_seconds": 60})
     await mina.reply(thread, "!run checks")
     await thread.wait_for("Checks passed")
-    assert daemon.query("SELECT extras ->> 'background' FROM conversations") == [(None,)]
+    assert daemon.query("SELECT extras ->> 'background' FROM listed_conversations") == [(None,)]

@@ -7,7 +7,9 @@ NO_DIGEST = {"timezone": "Europe/Berlin", "days": [], "remind_minutes": 0}
 
 
 def runs(daemon):
-    return daemon.query("SELECT id, state, owner_name FROM conversations ORDER BY created_at")
+    return daemon.query(
+        "SELECT id, state, owner_name FROM listed_conversations ORDER BY created_at"
+    )
 
 
 async def thread_with(platform, text):

@@ -30,7 +30,11 @@ async def test_a_script_starts_continues_and_waits(platform, daemon):
     await thread.wait_for("Second.")
     code, output = await daemon.cli("task", "--to", result["id"], "--wait", "[[error -32000]]")
     assert code == 1 and "is not signed in" in output
-    assert "is not signed in" in (await daemon.cli("agents"))[1]
+
+    async def is_listed_as_signed_out():
+        return "is not signed in" in (await daemon.cli("agents"))[1]
+
+    await eventually(is_listed_as_signed_out)
 
     platform.channel("partners")
     platform.named("partners").shared = True
@@ -42,7 +46,7 @@ async def test_a_script_starts_continues_and_waits(platform, daemon):
     ):
         code, output = await daemon.cli("task", "Hello", *args)
         assert code == 1 and why in output
-    assert len(daemon.query("SELECT id FROM conversations")) == 1
+    assert len(daemon.query("SELECT id FROM listed_conversations")) == 1
 
     race = ("--agent", "scripted:2", "--channel", channel, "--wait", "--json", "[[say Ran.]]")
     code, output = await daemon.cli("task", *race)

@@ -148,7 +148,7 @@ async def test_real_agents_of_two_makes_work_together_and_fork(platform, daemon,
 
 async def test_an_admin_resumes_a_session_from_the_terminal(platform, daemon, model_url):
     config = use_real_agent(daemon, "claude", model_url)
-    await daemon.start(**config)
+    await daemon.start(**config, isolation="host")  # The session is saved as in a terminal.
     ada, mina = platform.person("ada"), platform.person("mina")
     assert (await daemon.cli("task", "--wait", "worktree=off Polish the kettle"))[0] == 0
     await daemon.stop()

@@ -1,7 +1,7 @@
 """The real daemon in a process of its own, with a repository, a HOME and a scripted agent.
 
 It runs as a team gets it: in the sandbox, with spares. A story that is about `host`, or that
-counts agents or worktrees, says so with `isolation="host"` or `limits={"spares": 0}`. A story
+counts live agents, says so with `isolation="host"` or `limits={"spares": 0}`. A story
 that needs the sandbox says `isolation="sandbox"`, and is skipped where there is none.
 """
 
@@ -11,7 +11,7 @@ import os
 import re
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -22,7 +22,8 @@ from tests.support.repos import GIT_CONFIG, make_repo
 from tests.support.sandbox import require_sandbox, why_no_sandbox
 
 ROOT = Path(__file__).parents[2]
-SCRIPTED_AGENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_agent.py"))]
+PYTHON = str(Path(sys.executable).resolve())
+SCRIPTED_AGENT = [PYTHON, "-I", "-S", str(Path(__file__).with_name("scripted_agent.py"))]
 FLOODING_AGENT = [*SCRIPTED_AGENT[:-1], str(Path(__file__).with_name("flooding_agent.py"))]
 
 
@@ -172,12 +173,19 @@ class Daemon:
         return (await eventually(lambda: self.query(sql)))[0][0]
 
     def agent_processes(self):
-        """The daemon's live descendants, those of spares too, git and bubblewrap aside."""
+        """The daemon's live descendants, but for git, bubblewrap and what runs for spares."""
+        spares = [row[0] for row in self.query("SELECT folder FROM conversations WHERE owner = ''")]
         found = []
         for child in psutil.Process(self.process.pid).children(recursive=True):
-            try:
-                if child.status() != psutil.STATUS_ZOMBIE and child.name() not in ("git", "bwrap"):
+            with suppress(psutil.NoSuchProcess):
+                if child.status() == psutil.STATUS_ZOMBIE or child.name() in ("git", "bwrap"):
+                    continue
+                if not any(_serves(child, folder) for folder in spares):
                     found.append(child)
-            except psutil.NoSuchProcess:
-                pass
         return found
+
+
+def _serves(process, folder):
+    """One MCP process serves every agent."""
+    is_mcp = any(word.endswith("mcp/host.py") for word in process.cmdline())
+    return is_mcp or Path(process.cwd()).is_relative_to(folder)

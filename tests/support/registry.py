@@ -3,19 +3,19 @@
 import hashlib
 import io
 import json
-import shlex
 import stat
 import tarfile
 import zipfile
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from core.agents.registry import this_platform
-from tests.support.daemon import SCRIPTED_AGENT
+from tests.support.daemon import PYTHON, SCRIPTED_AGENT
 
-WORKS = f'#!/bin/sh\nexec {shlex.join(SCRIPTED_AGENT)} "$@"\n'.encode()
+WORKS = f"#!{PYTHON} -IS\n".encode() + Path(SCRIPTED_AGENT[-1]).read_bytes()
 BROKEN = b"#!/bin/sh\necho 'undefined symbol: frobnicate' >&2\nexit 127\n"
 
 

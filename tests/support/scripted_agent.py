@@ -82,7 +82,8 @@ class Session:
         texts = [block.get("text", "") for block in blocks]
         self.history.append(texts[-1])
         SAVED.mkdir(exist_ok=True)
-        self.file.write_text(json.dumps(self.history))
+        self.file.with_suffix(".new").write_text(json.dumps(self.history))
+        self.file.with_suffix(".new").replace(self.file)
         self.running = True
         try:
             for verb, argument in DIRECTIVE.findall(texts[-1]) or [("say", "OK")]:

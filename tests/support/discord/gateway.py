@@ -69,6 +69,10 @@ class Gateway:
         if lose_events:
             self._sessions.clear()
 
+    def forget_sessions(self):
+        """Their sockets stay open, and carry no more events."""
+        self._sessions.clear()
+
     def restore(self):
         self._admitting.set()
 
