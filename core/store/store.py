@@ -4,6 +4,7 @@ import asyncio
 import logging
 import sqlite3
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from core.errors import Refusal
+from core.store.ages import NOTE_SECONDS, note_time
 from core.store.migrate import migrate
 
 log = logging.getLogger(__name__)
@@ -80,6 +82,7 @@ class Store:
         self.giving_up = threading.Event()
         """Set to stop waiting for room on a full disk."""
         self._db = connect(path)
+        self._time_noted = 0.0
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
         self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
 
@@ -90,6 +93,7 @@ class Store:
         loop = asyncio.get_running_loop()
 
         def transact() -> T:
+            self._note_time()
             db = self._db
             db.signals = []
             with db:
@@ -105,6 +109,12 @@ class Store:
         """For what SQLite refuses inside one, such as `VACUUM`. All other work waits."""
         loop = asyncio.get_running_loop()
         return await asyncio.shield(loop.run_in_executor(self._thread, work, self._db))
+
+    def _note_time(self) -> None:
+        """Before each transaction, so that no row is stamped by a clock that went unseen."""
+        if abs((now := time.time()) - self._time_noted) > NOTE_SECONDS:
+            note_time(self._db, now)
+            self._time_noted = now
 
     def _with_room(self, transact: Callable[[], T]) -> T:
         """On a full disk everything waits, in order, so that nothing is lost or half done."""

@@ -1,7 +1,10 @@
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.store import Store
 from core.store.ages import age_cutoff, note_time
 from core.store.store import connect
 
@@ -49,3 +52,12 @@ def test_nothing_is_taken_for_old_before_it_is(stretches):
             note_time(db, now)
             cutoff = age_cutoff(db, HOUR, now)
             assert all(true_time - made >= HOUR for made, at in stamps.items() if at < cutoff)
+
+
+async def test_the_store_sees_a_clock_that_was_wrong_for_one_transaction(tmp_path, monkeypatch):
+    store = Store(tmp_path / "store.db")
+    for now in (START, START - 400 * DAY, START + 1):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        cutoff = await store.run(age_cutoff, 30 * DAY, now)
+    store.close()
+    assert cutoff <= START - 400 * DAY
