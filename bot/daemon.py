@@ -24,6 +24,7 @@ from core.agents.pool import Pool
 from core.config import Config
 from core.conversations.engine import Engine
 from core.conversations.opening import load_protocol
+from core.conversations.relocating import follow_moves
 from core.conversations.services import Hooks, Services
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
@@ -129,6 +130,7 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
     for closing in (app.engine.close, app.tasks.close, dispatcher.intake.close):
         stack.push_async_callback(closing)
 
+    await follow_moves(config, app.store)
     for feature in features():
         if feature.start:
             await feature.start(app)

@@ -5,6 +5,7 @@ import weakref
 from pathlib import Path
 
 from core.conversations.records import Conversation, get_conversation, update_conversation
+from core.conversations.repositories import require_own_repository
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.worktrees.base import Base, current_branch, fetch_base
@@ -33,6 +34,7 @@ async def _prepare(services: Services, conversation_id: str) -> Conversation:
         for check in services.hooks.check_spare:
             await check(conversation)
         conversation = await store.run(get_conversation, conversation_id)
+    require_own_repository(services.config, conversation)
     folder = conversation.folder
     if conversation.worktree in ("planned", "released"):
         conversation.require_own_folder()
