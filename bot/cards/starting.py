@@ -3,6 +3,7 @@
 from bot.blueprints import WHOLE_REPO
 from bot.holding import get_held
 from bot.options import write_options
+from bot.pruning import HELD_DAYS
 from core.config import Config
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.plain import shorten
@@ -24,6 +25,7 @@ def held_card(db: Db, config: Config, held_id: str) -> Card | None:
     blocks: list[Block] = [Text(problem.words), *([Code(problem.output)] if problem.output else [])]
     kept = shorten(f"{write_options(task.options)} {task.text}", 200)
     blocks.append(Note(f"The task is kept: {kept}"))
+    blocks.append(Note(f"It is discarded if it has not started in {HELD_DAYS} days."))
     choices = tuple(
         Button(choice_label(value), act("held_pick", held.id, number), "primary")
         for number, value in enumerate(problem.choices)

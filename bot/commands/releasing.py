@@ -26,7 +26,7 @@ from core.delivery.notices import note_card
 from core.store import Db
 
 _CHANGED = "The worktree has changed since the last list, so nothing was done yet."
-_TIDY_SECONDS = 3600
+_TIDY_SECONDS = 900
 
 
 async def release(call: Call) -> None:

@@ -7,9 +7,11 @@ import time
 
 from bot.app import App
 from bot.feature import Feature
+from bot.pruning import prune_store
 from core.changes.clearing_homes import clear_homes
 from core.changes.releasing import RELEASED
 from core.conversations.records import DELETED
+from core.processes.homes import remove_homes
 from core.store import Db
 from core.store.erasing import ERASURE_DUE, erase_deleted_text, is_erasure_due
 from core.tasks import wait_for_event
@@ -30,6 +32,7 @@ async def _keep_homes_clear(app: App) -> None:
     while True:
         due.clear()
         await asyncio.wait([app.tasks.spawn(clear_homes(app.engine.services))])
+        await asyncio.to_thread(remove_homes, app.config, ())
         await wait_for_event(due, _ROUND_SECONDS)
 
 
@@ -57,9 +60,17 @@ async def _wait_for_lull(app: App) -> None:
         await asyncio.sleep(5)
 
 
+async def _keep_pruning(app: App) -> None:
+    await app.started.wait()
+    while True:
+        await asyncio.wait([app.tasks.spawn(app.store.run(prune_store, time.time()))])
+        await asyncio.sleep(_ROUND_SECONDS)
+
+
 async def start(app: App) -> None:
     app.tasks.spawn(_keep_homes_clear(app))
     app.tasks.spawn(_keep_erasing(app))
+    app.tasks.spawn(_keep_pruning(app))
 
 
 FEATURE = Feature(start=start)

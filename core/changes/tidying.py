@@ -4,16 +4,19 @@ import asyncio
 import logging
 from pathlib import Path
 
-from core.changes.releasing import REMOVING, read_stakes, release_worktree
+from core.changes.releasing import REMOVING, is_unused_run, read_stakes, release_worktree
 from core.conversations.engine import Engine
 from core.conversations.records import Conversation
 from core.conversations.recoveries import expire_recoveries, settle_interrupted_release
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
+from core.store.ages import age_cutoff
 from core.worktrees.shelving import delete_folder
 
 log = logging.getLogger(__name__)
+_RUN_IDLE_SECONDS = 1800
+_UNCHECKED_RUN = "json_extract(extras, '$.scheduled')"
 
 
 async def settle_interrupted_releases(services: Services) -> None:
@@ -28,24 +31,43 @@ async def tidy_up(engine: Engine, now: float) -> None:
     await asyncio.to_thread(_delete_leftovers, config.worktree_root)
     if not (days := config.limits.worktree_idle_days):
         return
-    for conversation in await store.run(_idle_since, now - days * 86_400):
-        try:
-            stakes = await read_stakes(engine.services, conversation)
-            held = stakes.contents
-            if not (held and (held.uncommitted or held.adrift or held.unrecorded)):
-                why = f"after {days:g} idle days"
-                await release_worktree(engine, conversation.id, why, stakes.digest)
-        except (Refusal, OSError) as refusal:
-            log.info("The idle worktree of %s stays: %s", conversation.id, refusal)
+    for run in await store.run(_idle_for, _RUN_IDLE_SECONDS, now, _UNCHECKED_RUN):
+        await _release_if_clean(engine, run, "as this run changed nothing", only_unused=True)
+        await store.run(_mark_checked, run.id)
+    for conversation in await store.run(_idle_for, days * 86_400, now):
+        await _release_if_clean(engine, conversation, f"after {days:g} idle days")
 
 
-def _idle_since(db: Db, then: float) -> list[Conversation]:
+async def _release_if_clean(
+    engine: Engine, conversation: Conversation, why: str, *, only_unused: bool = False
+) -> None:
+    try:
+        stakes = await read_stakes(engine.services, conversation)
+        held = stakes.contents
+        if held and (held.uncommitted or held.adrift or held.unrecorded):
+            return
+        if only_unused and not (held and is_unused_run(conversation, held)):
+            return
+        # A folder that is missing may be on a disk that is not mounted.
+        if held or stakes.shared_with:
+            await release_worktree(engine, conversation.id, why, stakes.digest)
+    except (Refusal, OSError) as refusal:
+        log.info("The idle worktree of %s stays: %s", conversation.id, refusal)
+
+
+def _idle_for(db: Db, seconds: float, now: float, only: str = "1") -> list[Conversation]:
     rows = db.all(
         "SELECT * FROM listed_conversations WHERE worktree = 'ready' AND updated_at < ?"
-        " AND status NOT IN ('running', 'approval', 'question')",
-        then,
+        f" AND status NOT IN ('running', 'approval', 'question') AND {only}",
+        age_cutoff(db, seconds, now),
     )
     return [found for row in rows if not (found := Conversation.from_row(row)).extras.get("pinned")]
+
+
+def _mark_checked(db: Db, conversation_id: str) -> None:
+    """From now on it is released like any other conversation."""
+    sql = "UPDATE conversations SET extras = json_set(extras, '$.scheduled', 0) WHERE id = ?"
+    db.change(sql, conversation_id)
 
 
 def _delete_leftovers(root: Path) -> None:

@@ -11,6 +11,7 @@ from core.agents.traffic import Json
 from core.delivery.masking import MASK, Masker
 from core.delivery.secret_values import is_secret_name
 from core.store import Db, Store
+from core.store.ages import age_cutoff
 
 log = logging.getLogger(__name__)
 KEPT_LINES = 2000
@@ -142,7 +143,7 @@ def _store_lines(db: Db, lines: list[tuple[str, float, str]]) -> None:
 
 
 def drop_old_lines(db: Db, now: float) -> None:
-    db.change("DELETE FROM protocol_lines WHERE at < ?", now - KEPT_DAYS * 86_400)
+    db.change("DELETE FROM protocol_lines WHERE at < ?", age_cutoff(db, KEPT_DAYS * 86_400, now))
 
 
 def protocol_text(db: Db, conversation_id: str) -> str:

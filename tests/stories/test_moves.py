@@ -1,6 +1,5 @@
 """Repositories and folders that move, and a move to another machine."""
 
-
 import pytest
 
 from tests.support.chat import eventually

@@ -5,6 +5,9 @@ import time
 
 from tests.support.chat import eventually, everywhere
 from tests.support.clock import Clock
+from tests.support.repos import git
+
+AGED = {"conversations": "updated_at", "recoveries": "released_at", "expiry_warnings": "warned_at"}
 
 
 def files_with(folder, word):
@@ -70,3 +73,35 @@ async def test_a_home_that_the_store_does_not_know_stays(platform, daemon):
     await eventually(lambda: not homes[1].exists())
     await daemon.stop()
     assert homes[0].exists()
+
+
+async def restart_after(daemon, days):
+    """Everything is made that much older, since a clock that jumps ages nothing."""
+    await daemon.stop()
+    for table, column in AGED.items():
+        daemon.query(f"UPDATE {table} SET {column} = {column} - ?", days * 86_400)
+    daemon.query("DELETE FROM clock_spans")
+    await daemon.start()
+
+
+async def test_a_run_that_changed_nothing_keeps_only_its_session(platform, daemon):
+    clock, mina = Clock(daemon, "2026-03-22T12:30+00:00"), platform.person("mina")
+    await daemon.start(isolation="sandbox")
+    caches = "mkdir -p ~/.npm ~/go/pkg/mod; chmod 500 ~/go/pkg; touch ~/.npm/x ~/notes"
+    for task in (f"Look [[unasked {caches}]]", "Write [[unasked touch report.txt]]"):
+        await (await mina.mention(f"!schedule @hourly {task}")).wait_for("Next run")
+    clock.set("2026-03-22T13:00+00:00")
+    await eventually(lambda: len(daemon.query("SELECT 1 FROM turns WHERE state = 'ended'")) == 2)
+    await restart_after(daemon, 31 / 1440)
+
+    ids = daemon.query("SELECT id, folder FROM listed_conversations ORDER BY title")
+    (looked, gone), (wrote, kept) = ids
+    home = daemon.data_dir / "homes" / looked
+    await eventually(lambda: not (home / ".npm").exists() and not (home / "go/pkg").exists())
+    await eventually(lambda: not git(daemon.repo, "branch", "--list", f"agent/{looked}"))
+    assert not os.path.exists(gone) and os.path.exists(f"{kept}/report.txt")
+    assert (home / "notes").exists() and git(daemon.repo, "branch", "--list", f"agent/{wrote}")
+    [run] = [each for each in await platform.threads() if await each.find(f"agent/{looked}")]
+    await run.wait_for("released as this run changed nothing")
+    await mina.reply(run, "[[recall]]")
+    await run.wait_for("Earlier: From mina:\nLook")

@@ -14,3 +14,10 @@ END;
 -- The words of conversations that were deleted earlier are still in the file.
 INSERT INTO settings SELECT 'store', 'erasure_due', 'true' FROM audit
 WHERE decision = 'deleted' LIMIT 1;
+
+-- When a thread was told that the work under a recovery's ref is about to expire.
+CREATE TABLE expiry_warnings (ref TEXT PRIMARY KEY, warned_at REAL NOT NULL) WITHOUT ROWID;
+CREATE INDEX recoveries_by_ref ON recoveries (ref) WHERE ref NOT NULL;
+
+-- When pruning first saw it.
+ALTER TABLE held_tasks ADD COLUMN seen_at REAL;
