@@ -32,13 +32,13 @@ def reply_card(db: Db, config: Config, reply_id: str) -> Card | None:
         return None
     live = bool(reply["open"])
     entries = entries_of(db, reply_id, *((_LIVE_ENTRIES, _LIVE_CHARS) if live else ()))
-    blocks = list(_blocks([e for e in entries if reply["verbose"] or e.kind != "thought"]))
+    blocks = list(entry_blocks([e for e in entries if reply["verbose"] or e.kind != "thought"]))
     if live and (len(entries) == _LIVE_ENTRIES or reply["size"] > _LIVE_CHARS):
         blocks.append(Note("The rest is shown when the agent has finished."))
     return Card(blocks=tuple(blocks), live=live) if blocks else None
 
 
-def _blocks(entries: list[Entry]) -> Iterator[Block]:
+def entry_blocks(entries: list[Entry]) -> Iterator[Block]:
     for (kind, _), group in groupby(entries, lambda e: (e.kind, e.kind != "tool" and e.ref)):
         run = list(group)
         if kind == "tool":

@@ -1,8 +1,11 @@
 """Things that the agent is told with its next prompt."""
 
+from core.conversations.history import inherited_exchanges
 from core.conversations.transcript import said_in_turn
 from core.store import Db
 
+FORK_LEAD = "[This conversation is a fork of another, with a copy of its files. Before the fork:]"
+_TAKEOVER_LEAD = "[You are taking over a conversation. Its files are in place. So far:]"
 _RECAP_TURNS = 20
 _RECAP_CHARS = 2000
 
@@ -33,10 +36,13 @@ def recap_of(db: Db, conversation_id: str) -> str:
         " ORDER BY started_at DESC LIMIT ?",
         *(conversation_id, _RECAP_TURNS),
     )
+    before_fork = inherited_exchanges(db, conversation_id, last=_RECAP_TURNS - len(turns))
+    told = [(each.author_name, each.text, each.said) for each in before_fork]
+    told += [(author, text, said_in_turn(db, turn_id)) for turn_id, author, text in reversed(turns)]
     lines = []
-    for turn in reversed(turns):
-        if said := said_in_turn(db, turn["id"]):
-            lines.append(quoted(f"{turn['author_name']}: {turn['text'][:_RECAP_CHARS]}"))
+    for author, text, said in told:
+        if said and text:
+            lines.append(quoted(f"{author}: {text[:_RECAP_CHARS]}"))
             lines.append(quoted(f"The agent: {said[-_RECAP_CHARS:]}"))
     return "\n".join(lines)
 
@@ -44,6 +50,10 @@ def recap_of(db: Db, conversation_id: str) -> str:
 def restart_from_recap(db: Db, conversation_id: str) -> None:
     """Forget the agent's session, and brief the next one. Release the agent as well."""
     if recap := recap_of(db, conversation_id):
-        lead = "[You are taking over a conversation. Its files are in place. So far:]"
-        add_memo(db, conversation_id, f"{lead}\n{recap}")
+        # This recap holds all that an undelivered one does.
+        sql = "DELETE FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
+        db.change(sql, conversation_id, _TAKEOVER_LEAD)
+        if inherited_exchanges(db, conversation_id, last=1):
+            db.change(sql, conversation_id, FORK_LEAD)
+        add_memo(db, conversation_id, f"{_TAKEOVER_LEAD}\n{recap}")
     db.update("conversations", conversation_id, session_id=None, session_cost=0)

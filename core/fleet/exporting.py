@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
 
+from core.conversations.history import Exchange, inherited_exchanges, own_exchanges
 from core.conversations.records import Conversation
 from core.conversations.transcript import Entry, entries_of
 from core.conversations.turns import Turn
@@ -15,23 +16,23 @@ from core.store import Db
 
 def transcript_text(db: Db, conversation: Conversation) -> str:
     """Not masked: do that to the whole, since a secret may span the rows of a streamed reply."""
-    sql = "SELECT * FROM turns WHERE conversation_id = ? AND state != 'queued'"
-    turns = [
-        Turn.from_row(row) for row in db.all(f"{sql} ORDER BY started_at, id", conversation.id)
-    ]
-    said: defaultdict[int | None, list[Entry]] = defaultdict(list)
-    current = None
-    sql = "SELECT id, turn_id FROM replies WHERE conversation_id = ? ORDER BY id"
-    for reply_id, turn_id in db.all(sql, conversation.id):
-        current = turn_id or current  # What it says between turns goes with the one before.
-        said[current] += entries_of(db, reply_id)
     facts = [conversation.id, conversation.repo, conversation.branch, conversation.agent]
-    parts = [f"# {conversation.title}", " · ".join(filter(None, facts)), *_written(said[None])]
-    for turn in turns:
-        when = datetime.fromtimestamp(turn.started_at or turn.created_at, UTC)
-        parts += [f"## {turn.author_name}, {when:%Y-%m-%d %H:%M} UTC", turn.text]
-        parts += ["## The agent", *_written(said[turn.id]), *_ending(turn)]
+    parts = [f"# {conversation.title}", " · ".join(filter(None, facts))]
+    if inherited := inherited_exchanges(db, conversation.id):
+        parts += _exchanges(inherited)
+        parts += ["---", f"*Forked here from `{conversation.extras['fork']['of']}`.*"]
+    parts += _exchanges(own_exchanges(db, conversation.id).values())
     return "\n\n".join(parts) + "\n"
+
+
+def _exchanges(exchanges: Iterable[Exchange]) -> Iterator[str]:
+    for exchange in exchanges:
+        if not exchange.author_name:
+            yield from _written(exchange.entries)
+            continue
+        when = datetime.fromtimestamp(exchange.started_at, UTC)
+        yield from (f"## {exchange.author_name}, {when:%Y-%m-%d %H:%M} UTC", exchange.text)
+        yield from ("## The agent", *_written(exchange.entries), exchange.ending)
 
 
 def _written(entries: list[Entry]) -> Iterator[str]:
@@ -41,14 +42,6 @@ def _written(entries: list[Entry]) -> Iterator[str]:
         elif kind == "todo":
             items = (item for entry in of_kind for item in json.loads(entry.text))
             yield "\n".join(f"- [{' x'[state == 'completed']}] {text}" for text, state in items)
-        elif kind != "thought":
+        else:
             for _, message in groupby(of_kind, lambda entry: entry.ref):
                 yield "".join(entry.text for entry in message)
-
-
-def _ending(turn: Turn) -> Iterator[str]:
-    yield f"*Turn: {turn.outcome or turn.state}.* {turn.detail}".strip()
-    if turn.output:
-        yield fenced(turn.output)
-    if turn.changes:
-        yield "Changed: " + ", ".join(f"`{change.path}`" for change in turn.changes)
