@@ -11,11 +11,13 @@ from bot.calls import Call, Press
 from bot.commands.listening import show_unheard
 from bot.feature import Command, Scope
 from bot.holding import fetch_answered
+from bot.late_replies import answer_late_reply
 from bot.starting import follow_up, start_task
 from bot.table import commands, features, handlers
 from core.access.people import Account, Person, Role, remember_account, require_role
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.cards import Card
+from core.delivery.deleted_threads import WAS_DELETED, is_deleted_thread
 from core.delivery.events import Click, Gap, Message, Replace, Reply, Revision, message_key
 from core.delivery.intake import Incoming, Intake
 from core.delivery.notices import note_card, refusal_card
@@ -153,7 +155,8 @@ class Dispatcher:
         here = await app.store.run(_look_around, person, message.place)
         text = message.text.replace("\r\n", "\n").strip(" \t\n\u00a0\u200b\ufeff")
         call = Call(app, person, incoming, here, text)
-        heard = message.addressed or (here and (person.role or text.startswith("!")))
+        deleted = not here and await app.store.run(is_deleted_thread, message.place)
+        heard = message.addressed or ((here or deleted) and (person.role or text.startswith("!")))
         if not heard and not await fetch_answered(call):
             return
         try:
@@ -165,12 +168,12 @@ class Dispatcher:
             await answer(refusal_card(refusal))
             return
         try:
-            await self._route(call)
+            await self._route(call, deleted)
         except Exception as error:
             in_channel = not message.place.thread and not message.direct
             await (call.whisper if in_channel else call.say)(refusal_card(as_refusal(error)))
 
-    async def _route(self, call: Call) -> None:
+    async def _route(self, call: Call, deleted: bool) -> None:
         if len(call.text) > (most := self._app.config.limits.message_chars):
             raise Refusal(
                 f"That message has {len(call.text):,} characters, and the limit is {most:,}.",
@@ -181,7 +184,9 @@ class Dispatcher:
             require_role(call.person, command.role, f"`!{command.name}`")
             if command.scope is Scope.CONVERSATION and call.here is None:
                 raise Refusal(
-                    f"`!{command.name}` works in a conversation's thread.",
+                    WAS_DELETED
+                    if deleted
+                    else f"`!{command.name}` works in a conversation's thread.",
                     fix="Mention the bot with a task to start one.",
                 )
             await command.run(replace(call, text=rest))
@@ -189,6 +194,8 @@ class Dispatcher:
             await show_unheard(call)
         elif call.here:
             await follow_up(call)
+        elif deleted:
+            await answer_late_reply(call)
         else:
             await start_task(call)
 

@@ -72,7 +72,8 @@ async def press_show(press: Press) -> Reply:
 async def on_reply(call: Call) -> bool:
     """Words answer the oldest open question, or ask for changes to a plan."""
     app = call.app
-    if call.conversation.status not in ("approval", "question") or not call.text:
+    is_answer = call.text and call.message.may_answer
+    if call.conversation.status not in ("approval", "question") or not is_answer:
         return False
     waiting = await app.store.run(requests_in_state, call.conversation.id, "open")
     request = next((each for each in waiting if each.kind in ("question", "plan")), None)

@@ -48,6 +48,8 @@ class Message:
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()
+    may_answer: bool = True
+    """False for what was not typed as a reply, such as review comments: that is always a prompt."""
 
     @property
     def key(self) -> str:

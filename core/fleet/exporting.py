@@ -1,16 +1,13 @@
 """A conversation's transcript as one Markdown file."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
 
 from core.conversations.history import Exchange, inherited_exchanges, own_exchanges
 from core.conversations.records import Conversation
-from core.conversations.transcript import Entry, entries_of
-from core.conversations.turns import Turn
-from core.delivery.plain import fenced
+from core.conversations.transcript import Entry
 from core.store import Db
 
 

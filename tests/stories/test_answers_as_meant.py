@@ -3,9 +3,15 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.stories.test_requests import elicit
+from tests.support.chat import eventually
 from tests.support.web.browser import signed_in_page
 
 in_the_console = pytest.mark.parametrize("platform", ["web"], indirect=True)
+ASKING = {
+    "question": (elicit("Which?", colour={"type": "string", "enum": ["Red", "Blue"]}), "Blue"),
+    "plan": ("mode=plan Tidy up [[plan Sweep.]]", "Approve"),
+}
 
 
 @in_the_console
@@ -28,3 +34,28 @@ async def test_a_double_click_on_two_shown_requests_allows_one(platform, daemon)
         await threads["Lower"].wait_for("Operator: Allow once")
         await cards.get_by_role("button", name="Reject", exact=True).click()
         await threads["Upper"].wait_for("Operator: Reject")
+
+
+@in_the_console
+@pytest.mark.parametrize("kind", ASKING)
+async def test_review_comments_and_scripts_queue_behind_an_open_request(platform, daemon, kind):
+    await daemon.start()
+    mina, (task, answer) = platform.person("mina"), ASKING[kind]
+    thread = await mina.mention(task)
+    request, conversation_id = await thread.wait_for(button=answer), await daemon.id_of(thread)
+    (await daemon.worktree_of(thread) / "cart.py").write_text("total = 1\n")
+
+    async with signed_in_page(daemon.sign_in_link) as page:
+        await page.goto(f"{daemon.console_url}/c/{conversation_id}/review")
+        await page.locator(".commentable").get_by_label("Comment on line 1").click()
+        await page.keyboard.type("Why one? [[say Read the review.]]")
+        await page.get_by_role("button", name="Send 1 comment").click()
+        await thread.wait_for("Queued for the agent")
+    assert (await daemon.cli("task", "--to", conversation_id, "[[say Read the script.]]"))[0] == 0
+    assert daemon.query("SELECT state FROM requests") == [("open",)]
+
+    await mina.click(request, answer)
+    sql = "SELECT text FROM entries WHERE text LIKE 'Read the%' ORDER BY id"
+    await eventually(lambda: len(daemon.query(sql)) == 2)
+    said = daemon.query(sql)
+    assert [text.strip() for (text,) in said] == ["Read the review.", "Read the script."]

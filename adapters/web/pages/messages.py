@@ -65,6 +65,7 @@ async def send(request: web.Request) -> web.Response:
         addressed=bool(mention) or visitor_of(request).conversation is None,
         mentions=await site.store.run(_mentioned, text) if "@" in text else (),
         attachments=tuple([await _keep(site, file, file_bytes) for file in files]),
+        may_answer=form.get("kind") != "prompt",
     )
     await site.receiver.receive(message)
     return web.json_response({})

@@ -121,6 +121,7 @@ async function send(event) {
   const message = new FormData();
   message.set("id", draft.id);
   message.set("text", prompt());
+  message.set("kind", "prompt");
   try {
     await post(`${here}/messages`, message);
     localStorage.removeItem(SAVED);
