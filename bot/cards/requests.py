@@ -131,7 +131,8 @@ def _content(request: Request, conversation: Conversation) -> list[Block]:
 
 
 def _action(request: Request, conversation: Conversation) -> list[Block]:
-    action = action_of(request)
+    guarded = request.body.get("guarded", [])
+    action = action_of(request).without_text_of(guarded)
     blocks: list[Block] = []
     if action.command:
         blocks.append(Code(visible(action.command), "sh", "command.sh"))
@@ -143,6 +144,8 @@ def _action(request: Request, conversation: Conversation) -> list[Block]:
         blocks.append(Code(visible(action.diff), "diff", "change.diff"))
     if action.details:
         blocks.append(Code(visible(action.details), "json", "input.json"))
+    for path in guarded:
+        blocks.append(Note(visible(f"`{path}` is guarded, so what is written there is not shown.")))
     for path in action.replaced:
         blocks.append(Text(visible(f"This replaces all that is in `{path}`.")))
     for path, real in request.body["links"].items():

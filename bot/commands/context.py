@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bot.app import App
 from bot.feature import Feature
 from bot.options import listed, parse_task, pick
 from core.agents.traffic import Json
+from core.changes.guarded import fetch_guard
 from core.conversations.records import Conversation, get_conversation, patch_conversation
 from core.conversations.turns import TURN_ENDED, TURN_STARTED, Turn
 from core.delivery.cards import Card, Note, Text
@@ -23,8 +23,7 @@ from core.delivery.plain import shorten
 from core.delivery.surface import DeliveryError, Platform
 from core.errors import Refusal
 from core.integrations.issues import MOST_LINKS, IssueLink, issue_links
-from core.requests.actions import ToolAction
-from core.requests.rules import judge, rules_of
+from core.requests.guarded import Guard
 from core.starting.materials import Material, quoted_material, save_attachment, text_block
 from core.starting.references import find_skills, path_material, paths_in, skill_material
 from core.store import Db
@@ -75,7 +74,9 @@ class Context:
         if not (fetched or "@" in turn.text or _skills_of(turn)):
             return []
         sees_images = link.can("promptCapabilities", "image")
-        found = await asyncio.to_thread(self._gather, conversation, turn, fetched, sees_images)
+        guard = await fetch_guard(self._app.engine.services, conversation, paths_in(turn.text))
+        gather = partial(self._gather, conversation, turn, fetched, sees_images, guard)
+        found = await asyncio.to_thread(gather)
         materials = [each for each in found if isinstance(each, Material)]
         problems = [each for each in found if isinstance(each, Refusal)]
         if found:
@@ -100,7 +101,12 @@ class Context:
             yield f"`{link.label}`", partial(_fetch_issue, link, number)
 
     def _gather(
-        self, conversation: Conversation, turn: Turn, fetched: list[Fetched], sees_images: bool
+        self,
+        conversation: Conversation,
+        turn: Turn,
+        fetched: list[Fetched],
+        sees_images: bool,
+        guard: Guard,
     ) -> list[Material | Refusal]:
         config = self._app.config
         workspace, settings = conversation.workspace(config), conversation.repo_config(config)
@@ -117,15 +123,10 @@ class Context:
             name = pick("skill", name, sorted(known))
             return skill_material(name, *known[name])
 
-        def guarded(path: Path) -> bool:
-            reading = ToolAction("read", "Attach", str(folder), paths=[str(path)])
-            verdict = judge(rules_of(config, conversation.repo), reading, folder)
-            return verdict.action in ("deny", "second_person")
-
         makers: list[Callable[[], Material | Refusal | None]] = [
             *(partial(settle, number, item) for number, item in enumerate(fetched)),
             *(
-                partial(path_material, workspace, p, sees_images, guarded)
+                partial(path_material, workspace, p, sees_images, guard)
                 for p in paths_in(turn.text)
             ),
             *(partial(skill, name) for name in _skills_of(turn)),

@@ -20,12 +20,14 @@ from core.delivery.notices import note_card, tell_conversation
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
 from core.fleet.exporting import transcript_text
+from core.fleet.guarded_calls import GuardedCalls
 from core.fleet.protocol_log import (
     SessionFilter,
     drop_old_lines,
     protocol_text,
     redacted,
 )
+from core.requests.guarded import guard_of
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -37,11 +39,13 @@ async def start(app: App) -> None:
     log = app.protocol_log
 
     def record(conversation: Conversation, link: "Link") -> None:
-        is_ours = SessionFilter(str(conversation.workspace(app.config).cwd))
+        cwd = conversation.workspace(app.config).cwd
+        is_ours = SessionFilter(str(cwd))
+        guarded = GuardedCalls(guard_of(app.config, conversation.repo, conversation.folder), cwd)
 
         def observe(outgoing: bool, message: Json) -> None:
             if not link.shared or is_ours(outgoing, message):
-                log.add(conversation.id, outgoing, message)
+                log.add(conversation.id, outgoing, guarded(message))
 
         started = {"command": list(link.agent.command), "version": link.version}
         log.add(conversation.id, True, {"process": started | {"shared": link.shared}})

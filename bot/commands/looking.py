@@ -1,7 +1,6 @@
 """Looking at a conversation's changes, files and commits."""
 
 import asyncio
-from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from bot.app import App
@@ -10,17 +9,15 @@ from bot.cards.changes import diff_card, file_card, folder_card
 from bot.cards.words import count
 from bot.feature import Command, Feature, Handler
 from core.changes.comparing import SPANS, Span, compare, find_standing
+from core.changes.guarded import fetch_guard, read_shown_diff
 from core.config import Config
 from core.conversations.records import Conversation
 from core.conversations.turns import Turn
 from core.delivery.cards import Button, Card, Code, Note, Text, act
 from core.delivery.events import Replace, Reply
 from core.errors import Refusal
-from core.requests.actions import ToolAction
-from core.requests.rules import judge, rules_of
 from core.store import Db
 from core.worktrees.browsing import list_folder, locate, read_file
-from core.worktrees.diffs import read_diff
 from core.worktrees.git import printable
 
 _SPAN_WORDS: dict[str, Span] = {
@@ -28,18 +25,6 @@ _SPAN_WORDS: dict[str, Span] = {
     **dict.fromkeys(("turn", "this turn", "last turn", "last"), "turn"),
     **dict.fromkeys(("uncommitted", "uncommited", "head"), "uncommitted"),
 }
-_KEY_FILES = (
-    ".env",
-    ".env.*",
-    "*.env",
-    "*.pem",
-    "*.key",
-    "id_*sa",
-    "id_ed25519",
-    ".npmrc",
-    ".netrc",
-    ".pypirc",
-)
 _LOGGED = 200
 
 
@@ -65,7 +50,9 @@ async def _diff_card(
     app: App, conversation: Conversation, span: Span, turn_id: int | None = None
 ) -> Card:
     between = await compare(app.engine.services, conversation, span, turn_id)
-    found = await read_diff(between.checkout, between.old, between.new)
+    found = await read_shown_diff(
+        app.engine.services, conversation, between.checkout, between.old, between.new
+    )
     others = (other for other in SPANS if other != span)
     buttons = [Button(SPANS[other], act("diff", conversation.id, other)) for other in others]
     if app.console and found.files:
@@ -107,18 +94,9 @@ async def _folder_card(call: Call, path: str) -> Card:
 
 
 async def _file_card(call: Call, path: str) -> Card:
-    conversation, name = call.conversation, PurePosixPath(path).name.lower()
-    if any(fnmatch(name, pattern) for pattern in _KEY_FILES) and not (
-        conversation.git_dir and await conversation.checkout.ask("ls-files", f":(literal){path}")
-    ):
-        raise Refusal(
-            f"`{printable(path)}` is not in git and may hold keys, so it is not posted.",
-            fix="`!handoff` says where the folder is.",
-        )
-    reading = ToolAction("read", "Show", str(conversation.folder), paths=[path])
-    verdict = judge(rules_of(call.app.config, conversation.repo), reading, conversation.folder)
-    if verdict.action in ("deny", "second_person"):
-        raise Refusal(f"A rule of this repository guards `{printable(path)}`, so it is not posted.")
+    conversation = call.conversation
+    guard = await fetch_guard(call.app.engine.services, conversation, [path])
+    await asyncio.to_thread(guard.check, path, "it is not posted")
     most = int(call.app.config.limits.attachment_mb * 2**20)
     return await asyncio.to_thread(
         lambda: file_card(path, read_file(conversation.folder, path, most))

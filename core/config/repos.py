@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from core.config.fields import ChannelKey, Folder, Name, Section, Strings, Who
-from core.config.rules import Rule
+from core.config.rules import Rule, check_path_patterns
 
 
 class McpServer(Section):
@@ -62,9 +62,16 @@ class RepoConfig(Workplace):
     """Task names or shell commands that run after a turn that changed files."""
     rules: list[Rule] = []
     """What agents may do without asking, or not at all."""
+    unguarded: Strings = []
+    """Patterns of files that are named like files of keys, but may be shown and committed."""
     approvers: list[Who] = []
     """Who may answer requests here, besides the owner and admins."""
     projects: dict[Name, ProjectConfig] = {}
     """Folders of a monorepo with settings of their own."""
     allow_worktree_off: bool = False
     """Whether members may use `worktree=off`."""
+
+    @field_validator("unguarded")
+    @classmethod
+    def _are_patterns(cls, patterns: list[str]) -> list[str]:
+        return check_path_patterns(patterns)

@@ -29,20 +29,7 @@ class Rule(Section):
     @field_validator("path")
     @classmethod
     def _paths(cls, patterns: list[str]) -> list[str]:
-        patterns = [pattern.strip() for pattern in patterns]
-        for pattern in patterns:
-            if not pattern.strip("./") or re.search(r"^[!#]|[\\\0-\x1f]|(^|/)\.\.(/|$)", pattern):
-                raise ValueError(
-                    f'{pattern!r} is not a pattern of paths. Write it like "src/**", ".env" or'
-                    ' "/usr/include/**", with no "..", no backslash and no leading "!" or "#"'
-                )
-            if any(name.count("*") > _MOST_STARS for name in pattern.split("/")):
-                raise ValueError(
-                    f"{pattern!r} has more than {_MOST_STARS} stars in one name. Use fewer"
-                )
-            if "[" in pattern:
-                _check_ranges(pattern)
-        return patterns
+        return check_path_patterns(patterns)
 
     @field_validator("command")
     @classmethod
@@ -70,6 +57,23 @@ class Rule(Section):
         if self.path and self.kind not in (None, *FILE_KINDS):
             raise ValueError(f"A path goes only with the kinds {', '.join(FILE_KINDS)}. Change one")
         return self
+
+
+def check_path_patterns(patterns: list[str]) -> list[str]:
+    patterns = [pattern.strip() for pattern in patterns]
+    for pattern in patterns:
+        if not pattern.strip("./") or re.search(r"^[!#]|[\\\0-\x1f]|(^|/)\.\.(/|$)", pattern):
+            raise ValueError(
+                f'{pattern!r} is not a pattern of paths. Write it like "src/**", ".env" or'
+                ' "/usr/include/**", with no "..", no backslash and no leading "!" or "#"'
+            )
+        if any(name.count("*") > _MOST_STARS for name in pattern.split("/")):
+            raise ValueError(
+                f"{pattern!r} has more than {_MOST_STARS} stars in one name. Use fewer"
+            )
+        if "[" in pattern:
+            _check_ranges(pattern)
+    return patterns
 
 
 def _check_ranges(pattern: str) -> None:

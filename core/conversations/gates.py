@@ -14,6 +14,7 @@ from core.processes.launch import Workspace
 from core.requests.rows import Draft, Request, open_request
 from core.store import Db
 from core.store.settings import get_setting, set_setting
+from core.worktrees.key_files import is_key_file
 
 _MOST_FILES = 50
 _MOST_BYTES = 2**20
@@ -89,7 +90,9 @@ def _files_named(patterns: tuple[str, ...], workspace: Workspace) -> list[Path]:
 def _describe(path: Path, folder: Path) -> Json:
     data = path.read_bytes()
     # A link may lead to the operator's own files, and variables are often keys.
-    private = path.name == ".env" or path.resolve() != folder.resolve() / path.relative_to(folder)
+    private = is_key_file(path.name) or path.resolve() != folder.resolve() / path.relative_to(
+        folder
+    )
     return {
         "name": str(path.relative_to(folder)),
         "digest": hashlib.sha256(data).hexdigest(),

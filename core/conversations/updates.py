@@ -13,6 +13,7 @@ from core.conversations.transcript import EntryKind, Scribe, close_reply
 from core.delivery.cards import Card, File
 from core.delivery.notices import tell_conversation
 from core.store import Db
+from core.worktrees.key_files import is_key_file
 
 HISTORY_KINDS = {
     *("agent_message_chunk", "agent_thought_chunk", "user_message_chunk"),
@@ -61,6 +62,11 @@ def _text_of(db: Db, conversation_id: str, scribe: Scribe, content: Json) -> str
     mime = resource.get("mimeType") or "application/octet-stream"
     name = resource.get("uri", "").rpartition("/")[2]
     name = name or f"{content['type']}{mimetypes.guess_extension(mime) or ''}"
+    if is_key_file(name):
+        scribe.add_text(
+            "notice", f"The agent sent `{name}`, which may hold keys and is not posted.\n"
+        )
+        return ""
     try:
         encoded = resource.get("data", resource.get("blob"))
         data = resource["text"].encode() if encoded is None else base64.b64decode(encoded)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from os.path import isfile
 from pathlib import Path
@@ -17,7 +17,7 @@ from core.requests.paths import real_path
 _CONTEXT = 3
 _MOST_COMPARED = 4_000_000
 """Old lines times new lines. Comparing is quadratic, so past this all of them are shown."""
-_PATH_KEYS = ("file_path", "filePath", "filepath", "path", "source", "destination")
+PATH_KEYS = ("file_path", "filePath", "filepath", "path", "source", "destination")
 _COMMAND_KEYS = {
     *("command", "args", "cwd", "workdir"),
     *("description", "timeout", "timeout_ms", "run_in_background", "is_background"),
@@ -65,6 +65,15 @@ class ToolAction:
     def links(self) -> dict[str, str]:
         """Those of its paths that lead elsewhere than they say, and where to."""
         return {p: real for p, real in zip(self.paths, self._real_paths, strict=True) if p != real}
+
+    def without_text_of(self, paths: list[str]) -> "ToolAction":
+        """For showing: the changes to its other files stay."""
+        if not paths:
+            return self
+        names = tuple(f"+++ {path}\n" for path in paths)
+        patches = re.split(r"^(?=--- .*\n\+\+\+ .*\n@@ )", self.diff, flags=re.MULTILINE)
+        kept = (patch for patch in patches if not patch.partition("\n")[2].startswith(names))
+        return replace(self, diff="".join(kept), details="", reason="")
 
     @property
     def _real_paths(self) -> list[str]:
@@ -120,7 +129,7 @@ def read_action(call: Json, profile: Profile, cwd: Path) -> ToolAction:
     if command and profile.cwd_in_text and (found := re.match(profile.cwd_in_text, reason)):
         folder, reason = found[1], reason[found.end() :]
     named = [item["path"] for item in (*call.get("locations", ()), *diffs)]
-    named += [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)]
+    named += [given[key] for key in PATH_KEYS if isinstance(given.get(key), str)]
     if kind == "search":
         pattern = str(given.get("pattern", ""))
         named += [pattern] if re.search(r"^[/~]|\.\./", pattern) else [] if named else ["."]

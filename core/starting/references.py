@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from core.errors import Refusal
 from core.processes.launch import Workspace
+from core.requests.guarded import Guard
 from core.starting.materials import (
     IMAGE_BYTES,
     INLINE_BYTES,
@@ -33,7 +34,7 @@ def paths_in(text: str) -> list[str]:
 
 
 def path_material(
-    workspace: Workspace, typed: str, sees_images: bool, guarded: Callable[[Path], bool]
+    workspace: Workspace, typed: str, sees_images: bool, guard: Guard
 ) -> Material | None:
     """None for a word that only looks like a path, such as a person's or a package's name."""
     root = workspace.folder
@@ -41,8 +42,7 @@ def path_material(
     for path in paths:
         if path and os.path.exists(root / path):
             # Not even as a link, which OpenCode reads without asking.
-            if guarded(root / path):
-                raise Refusal(f"One of the repository's rules covers reading `@{typed}`.")
+            guard.check(str(path), "it is not attached")
             data = read_inside(root, path, IMAGE_BYTES)
             return file_material(typed, root / path, data, sees_images)
     if not all(paths):

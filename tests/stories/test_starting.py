@@ -207,7 +207,7 @@ async def test_a_project_is_furnished_and_its_secrets_stay_masked(platform, daem
     await thread.wait_for("Done", count=2)
     heard = words(await prompt_heard(daemon, thread))
     assert "> Support: It broke on Tuesday" in heard and "> mina: sku | price" in heard
-    assert "rules covers reading `@api/a`" in heard and f"{worktree}/web/a" in heard
+    assert "guards `api/a`" in heard and f"{worktree}/web/a" in heard
     assert "Use tabs." not in heard and "swordfish" not in await thread.text()
 
     # The project is remembered, and the model that did not exist is not.

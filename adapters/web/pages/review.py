@@ -17,10 +17,11 @@ from adapters.web.rendering import SAFE_IMAGES, page
 from adapters.web.site import site_of
 from adapters.web.visitors import conversation_of
 from core.changes.comparing import SPANS, Comparison, Span, compare, objects_of
+from core.changes.guarded import GuardedDiff, read_shown_diff
 from core.conversations.services import Services
 from core.delivery.masking import Masker
 from core.errors import Refusal
-from core.worktrees.diffs import Diff, FileDiff, read_diff
+from core.worktrees.diffs import Diff, FileDiff
 
 routes = web.RouteTableDef()
 SERVICES = web.AppKey("services", Services)
@@ -54,8 +55,9 @@ async def review(request: web.Request) -> web.Response:
     span: Span = next((each for each in SPANS if each == request.query.get("span")), "branch")
     turn = request.query.get("turn", "")
     turn_id = int(turn) if turn.isdecimal() and len(turn) < 16 else None
-    between = await compare(request.app[SERVICES], conversation_of(request), span, turn_id)
-    diff = await read_diff(between.checkout, between.old, between.new)
+    services, conversation = request.app[SERVICES], conversation_of(request)
+    between = await compare(services, conversation, span, turn_id)
+    diff = await read_shown_diff(services, conversation, between.checkout, between.old, between.new)
     shown = await asyncio.to_thread(_lay_out, request, between, diff)
     return await page(
         request,
@@ -107,7 +109,7 @@ def _address(request: web.Request, between: Comparison, file: FileDiff) -> str:
 
 
 def _rendering(file: FileDiff) -> str | None:
-    if file.modes[1] not in ("100644", "100755"):
+    if not file.blob or file.modes[1] not in ("100644", "100755"):
         return None
     suffix = PurePosixPath(file.path).suffix.lower()
     if suffix in (".md", ".markdown"):
@@ -125,8 +127,13 @@ async def one_file(request: web.Request) -> web.Response:
         raise web.HTTPNotFound(text="That file is not part of this review.")
     old, new, *paths = json.loads(urlsafe_b64decode(what))
     checkout, view = objects_of(request.app[SERVICES], conversation), request.query.get("as")
-    diff = await read_diff(checkout, old, new, paths, _MOST_LINES if view == "whole" else 3)
+    context = _MOST_LINES if view == "whole" else 3
+    diff = await read_shown_diff(
+        request.app[SERVICES], conversation, checkout, old, new, paths, context
+    )
     file = next(each for each in diff.files if each.paths[-1] == paths[-1])
+    if isinstance(file, GuardedDiff):
+        raise Refusal("This file is guarded, so it is not shown.")
     too_large = Refusal("This file is too large to show here.", fix="`!handoff` says where it is.")
     if view == "rendered" and (mime := _rendering(file)):
         data = await checkout.output("cat-file", "blob", file.blob, most=_LARGEST_RENDERED)

@@ -13,6 +13,7 @@ from bot.mcp.tool import Arguments, Tool
 from bot.options import Task
 from bot.starting import holds_one_conversation, queue_prompt, start_conversation
 from bot.teams import check_room_beside, fetch_owner, fetch_reachable, parse_agent_name
+from core.changes.guarded import fetch_guard
 from core.conversations.records import (
     STATUS_LABELS,
     Conversation,
@@ -33,8 +34,6 @@ from core.fleet.errands import (
     too_many_hops,
 )
 from core.processes.choosing import LEVELS
-from core.requests.actions import ToolAction
-from core.requests.rules import judge, rules_of
 from core.store import Db
 from core.worktrees.confined import read_inside, real_path_inside
 
@@ -153,18 +152,12 @@ async def post_file(app: App, caller: Conversation, posting: Posting) -> str:
     config, folder = app.config, caller.folder
     most = config.limits.attachment_mb
 
-    def read() -> bytes | None:
-        if not (inside := real_path_inside(folder, caller.workspace(config).cwd / posting.path)):
-            raise Refusal("That is outside your working folder.", fix="Copy it there first.")
-        reading = ToolAction("read", "Post", str(folder), paths=[str(folder / inside)])
-        if judge(rules_of(config, caller.repo), reading, folder).action in (
-            "deny",
-            "second_person",
-        ):
-            raise Refusal("A rule of this repository guards that file, so it was not posted.")
-        return read_inside(folder, inside, int(most * 2**20))
-
-    if not (data := await asyncio.to_thread(read)):
+    path = caller.workspace(config).cwd / posting.path
+    if not (inside := await asyncio.to_thread(real_path_inside, folder, path)):
+        raise Refusal("That is outside your working folder.", fix="Copy it there first.")
+    guard = await fetch_guard(app.engine.services, caller, [str(inside)])
+    await asyncio.to_thread(guard.check, str(inside), "it was not posted")
+    if not (data := await asyncio.to_thread(read_inside, folder, inside, int(most * 2**20))):
         raise Refusal(f"That is missing, empty, not a plain file, or larger than {most:g} MB.")
     name = Path(posting.path).name
     blocks: list[Block] = [Text(posting.comment)] if posting.comment else []

@@ -2,10 +2,12 @@ import os
 
 import pytest
 
+from core.config.rules import Rule
 from core.conversations.creating import title_from
 from core.delivery.events import Attachment, Quote
 from core.errors import Refusal
 from core.processes.launch import Workspace
+from core.requests.guarded import Guard
 from core.starting.materials import INLINE_BYTES, quoted_material, save_attachment
 from core.starting.references import find_skills, path_material, paths_in, skill_material
 
@@ -24,9 +26,9 @@ def attach(folder, name, mime, data, sees_images=True):
     return save_attachment(folder, "1-0", Attachment(name, mime, 0, ""), data, sees_images).blocks
 
 
-def refer(folder, typed, guarded=False):
+def refer(folder, typed, **rules):
     workspace = Workspace("id", "host", folder, folder / "web")
-    return path_material(workspace, typed, True, lambda path: guarded)
+    return path_material(workspace, typed, True, Guard(folder, rules, []))
 
 
 def test_each_kind_of_file_reaches_the_agent_in_a_form_that_it_takes(folder):
@@ -65,8 +67,8 @@ def test_a_path_is_read_only_inside_the_folder(folder):
     assert "only here" in refer(folder, "/b.txt").blocks[0]["text"]
     for material in (refer(folder, "web"), refer(folder, "pipe")):
         assert material.blocks[1]["type"] == "resource_link"
-    with pytest.raises(Refusal, match="rules covers"):
-        refer(folder, "b.txt", guarded=True)
+    with pytest.raises(Refusal, match="guards"):
+        refer(folder, "b.txt", rule=Rule(action="deny", path="b.txt"))
     assert refer(folder, "mina") is refer(folder, "types/node") is None
     for typed in ("../../outside.txt", "../outside.txt", "link.txt", ".git/config"):
         with pytest.raises(Refusal, match=r"outside the repository"):

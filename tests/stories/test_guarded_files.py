@@ -1,0 +1,69 @@
+"""A file of keys that a turn wrote, or one that a rule guards, leaves by no way out."""
+
+import json
+import re
+
+from tests.support.chat import everywhere
+from tests.support.repos import add_remote, commit_files
+from tests.support.web.client import Client
+
+PRIVATE = {"shop": {"rules": [{"action": "deny", "kind": "read", "path": "private/**"}]}}
+WRITES = (
+    "[[unasked for name in .env private/pay; do echo sword''fish >> $name; done;"
+    " echo fill-me-in > .env.example; echo engine-strict >> .npmrc]]"
+)
+"""Only the guarded files hold `swordfish`; the prompt does not."""
+
+
+async def start_with_guarded_changes(platform, daemon):
+    commit_files(daemon.repo, {".npmrc": "fund=false\n", "private/pay": "1\n"})
+    remote = add_remote(daemon.repo)
+    await daemon.start(repos=PRIVATE)
+    thread = await platform.person("mina").mention(WRITES)
+    await thread.wait_for("4 files changed")
+    return thread, remote
+
+
+@everywhere
+async def test_a_diff_only_names_a_guarded_file(platform, daemon):
+    daemon.configure(web={"enabled": True})
+    thread, _ = await start_with_guarded_changes(platform, daemon)
+    await platform.person("mina").reply(thread, "!diff")
+    diff = await thread.wait_for("Whole branch against")
+    assert diff.text.count("guarded, so not shown") == 2
+    await thread.wait_for("+fill-me-in")
+    assert "+engine-strict" in await thread.text() and "swordfish" not in await thread.text()
+
+    guest = Client(link := diff.links["Open the review page"])
+    page = await (await guest.get(link)).text()
+    for address in re.findall('data-address="([^"]+)', page):
+        page += await (await guest.get(f"{daemon.console_url}{address}&as=whole")).text()
+    await guest.close()
+    assert "fund=false" in page and "This file is guarded" in page and "swordfish" not in page
+
+
+async def test_no_other_way_shows_a_guarded_file(platform, daemon):
+    thread, _ = await start_with_guarded_changes(platform, daemon)
+    mina = platform.person("mina")
+    await mina.reply(thread, '@.env [[echo]] [[tool post_file {"path": ".env"}]]')
+    await thread.wait_for("may hold keys, so it was not posted")
+    await thread.wait_for("may hold keys, so it is not attached")
+    await mina.reply(thread, "!show .env.example")
+    await thread.wait_for("fill-me-in")
+    await mina.reply(thread, "!show .npmrc")
+    await thread.wait_for("fund=false")
+    assert "swordfish" not in await thread.text()
+
+
+async def test_the_protocol_log_leaves_out_what_is_written_to_a_guarded_file(platform, daemon):
+    await daemon.start()
+    mina = platform.person("mina")
+    named = {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Read"}
+    result = {"sessionUpdate": "tool_call_update", "toolCallId": "1", "rawOutput": "swordfish"}
+    updates = [json.dumps(named | {"rawInput": {"file_path": ".env"}}), json.dumps(result)]
+    script = " ".join(f"[[update {update}]]" for update in updates)
+    thread = await mina.mention(script.replace("swordfish", r"sword\u0066ish"))
+    await thread.wait_for("Done")
+    await mina.reply(thread, "!export protocol")
+    log = await thread.wait_for_file(f"protocol-{await daemon.id_of(thread)}.jsonl")
+    assert b'"rawOutput": "[hidden]"' in log and b"swordfish" not in log
