@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from core.delivery.events import Gap, Message
 from core.delivery.gaps import find_gap, set_heard
 from core.delivery.places import Place
+from core.delivery.pruning import forgotten_until
 from core.delivery.threads import listen_in
 from core.store import Db, Store
 from core.tasks import Tasks
@@ -116,10 +117,12 @@ def _claim(db: Db, message: Message) -> bool:
     since = db.value("SELECT since FROM threads WHERE place = ?", message.place.key)
     if not message.addressed and (since is None or since > message.sent_at):
         return False
+    if message.sent_at <= forgotten_until(db, message.place.platform):
+        return False
     listen_in(db, message.place, message.sent_at)
     stored = message_codec().dump_json(message)
-    sql = "INSERT OR IGNORE INTO intake (key, message) VALUES (?, ?)"
-    return db.change(sql, message.key, stored) == 1
+    sql = "INSERT OR IGNORE INTO intake (key, message, sent_at) VALUES (?, ?, ?)"
+    return db.change(sql, message.key, stored, message.sent_at) == 1
 
 
 def _unhandled(db: Db) -> list[Message]:
