@@ -7,6 +7,7 @@ from typing import Literal
 
 from core.access.people import OPERATOR, Account, get_account, remember_account
 from core.store import Db
+from core.store.ages import age_cutoff
 from core.store.settings import get_setting, set_setting
 
 Kind = Literal["link", "session"]
@@ -14,20 +15,24 @@ LINK_SECONDS = 15 * 60
 START_UP_LINK_SECONDS = 86_400
 SESSION_SECONDS = 30 * 86_400
 PASS_SECONDS = 7 * 86_400
+_CLOCK_SLACK = 3600
+"""What ends later than a new one would, by more than this, was made under a wrong clock."""
 
 
 def add_link(db: Db, account: Account, now: float, seconds: float = LINK_SECONDS) -> str:
     """The path of a new sign-in link."""
     if account.key != OPERATOR.key:
         remember_account(db, account)
-    db.change("DELETE FROM console_tokens WHERE expires_at <= ?", now)
+    db.change("DELETE FROM console_tokens WHERE expires_at <= ?", age_cutoff(db, 86_400, now))
     return f"/sign-in?token={_add_token(db, 'link', account, now + seconds)}"
 
 
 def holder_of(db: Db, kind: Kind, token: str, now: float) -> Account | None:
+    longest = SESSION_SECONDS if kind == "session" else START_UP_LINK_SECONDS
     key = db.value(
-        "SELECT account FROM console_tokens WHERE hash = ? AND kind = ? AND expires_at > ?",
-        *(_hash(token), kind, now),
+        "SELECT account FROM console_tokens WHERE hash = ? AND kind = ?"
+        " AND expires_at > ? AND expires_at < ?",
+        *(_hash(token), kind, now, now + longest + _CLOCK_SLACK),
     )
     return get_account(db, key) if key else None
 
@@ -78,7 +83,7 @@ class Signer:
         """The conversation that a pass opens now."""
         match text.rsplit(".", 2):
             case [opens, until, signature] if self.verify(signature, "pass", opens, until):
-                return opens if int(until) > now else None
+                return opens if 0 < int(until) - now < PASS_SECONDS + _CLOCK_SLACK else None
         return None
 
 

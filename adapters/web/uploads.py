@@ -5,6 +5,7 @@ import hashlib
 from core.delivery.events import Attachment
 from core.errors import Refusal
 from core.store import Db
+from core.store.ages import age_cutoff
 
 _KEPT_SECONDS = 7 * 86_400
 
@@ -12,7 +13,7 @@ _KEPT_SECONDS = 7 * 86_400
 def add_upload(db: Db, name: str, mime: str, data: bytes, now: float) -> Attachment:
     """A file is stored by its hash, so a resent message takes no more room."""
     upload_id = hashlib.sha256(data).hexdigest()
-    db.change("DELETE FROM console_uploads WHERE expires_at <= ?", now)
+    db.change("DELETE FROM console_uploads WHERE expires_at <= ?", age_cutoff(db, 86_400, now))
     db.change("REPLACE INTO console_uploads VALUES (?, ?, ?)", upload_id, now + _KEPT_SECONDS, data)
     return Attachment(name, mime, len(data), upload_id)
 

@@ -1,6 +1,7 @@
 """Tasks that start at a time, or on a cron line."""
 
 import asyncio
+import math
 import re
 import time
 from dataclasses import replace
@@ -17,6 +18,7 @@ from bot.starting import holds_one_conversation
 from core.access.people import Person, Role, accounts_of, require_role
 from core.access.zones import zone_of
 from core.agenda import schedules
+from core.agenda.clock_changes import follow_clock_back, follow_clock_forward
 from core.agenda.schedules import Schedule, get_schedule, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
@@ -202,7 +204,14 @@ def _fail(db: Db, app: App, due: Schedule, place: Place, refusal: Refusal, now: 
 
 
 async def start(app: App) -> None:
+    looked_at = math.inf
+
     def find_due(db: Db, now: float) -> dict[str, Schedule]:
+        nonlocal looked_at
+        if now < looked_at:
+            follow_clock_back(db, now)
+        follow_clock_forward(db, now)
+        looked_at = now
         return {str(each.id): each for each in schedules.schedules_due(db, now)}
 
     keep_time(app, find_due, run_due)

@@ -48,7 +48,7 @@ def claim_day(db: Db, due: Due, now: float, *, sent: bool) -> bool:
 def covered_until(db: Db, reader: str, now: float) -> float:
     """Where the next digest's period begins."""
     done_at: float | None = db.value("SELECT done_at FROM digest_days WHERE reader = ?", reader)
-    return done_at or now - 86_400
+    return done_at if done_at and done_at <= now else now - 86_400
 
 
 def start_afresh(db: Db, reader: str, habits: Habits, now: float) -> None:
@@ -67,10 +67,18 @@ def next_digest(db: Db, reader: str, habits: Habits, now: float) -> float | None
 
 
 def _done_day(db: Db, reader: str, habits: Habits, now: float) -> date:
-    if done := db.value("SELECT done_day FROM digest_days WHERE reader = ?", reader):
-        return date.fromisoformat(done)
-    start_afresh(db, reader, habits, now)
-    return habits.latest_day(now)
+    """A day that no time zone has reached was written by another clock, and does not count."""
+    latest, horizon = habits.latest_day(now), (habits.local(now).date() + 2 * _DAY).isoformat()
+    row = db.one("SELECT done_day, sent_day FROM digest_days WHERE reader = ?", reader)
+    if row is None:
+        start_afresh(db, reader, habits, now)
+        return latest
+    if row["done_day"] > horizon:
+        # `sent_day` stays: if this clock is the wrong one, that day must not get a second digest.
+        sql = "UPDATE digest_days SET done_day = ? WHERE reader = ?"
+        db.change(sql, latest.isoformat(), reader)
+        return latest
+    return date.fromisoformat(max(day for day in row if day <= horizon))
 
 
 def _readers(db: Db, config: Config) -> list[str]:

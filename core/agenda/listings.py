@@ -6,6 +6,7 @@ from typing import Literal
 
 from core.delivery.showings import CardKey, Priority, redraw
 from core.store import Db
+from core.store.ages import age_cutoff
 
 _KEPT_SECONDS = 30 * 86_400
 
@@ -91,6 +92,6 @@ def _forget_old(db: Db, new: Listing) -> None:
     for row in db.all(
         "DELETE FROM listings WHERE reader = ? AND created_at < ?"
         " AND id NOT IN (SELECT listing_id FROM listed_requests) RETURNING id",
-        *(new.reader, new.at - _KEPT_SECONDS),
+        *(new.reader, age_cutoff(db, _KEPT_SECONDS, new.at)),
     ):
         db.change("DELETE FROM showings WHERE key = ?", str(CardKey("listing", row[0])))

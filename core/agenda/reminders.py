@@ -11,6 +11,8 @@ from core.requests.rows import Request
 from core.store import Db
 
 _OF_REQUEST = "SELECT * FROM reminders WHERE request_id = ?"
+_LONGEST_SNOOZE = 8 * 86_400
+_CLOCK_SLACK = 3600
 
 
 def send_reminders(db: Db, config: Config, now: float) -> None:
@@ -23,11 +25,12 @@ def send_reminders(db: Db, config: Config, now: float) -> None:
     first = config.digest.remind_minutes * 60
     for row in db.all(
         "SELECT * FROM requests WHERE state = 'open'"
-        " AND (?1 AND created_at <= ?2 - ?1 OR id IN (SELECT request_id FROM reminders))",
-        *(first, now),
+        " AND (?1 AND (created_at <= ?2 - ?1 OR created_at > ?2 + ?3)"
+        "  OR id IN (SELECT request_id FROM reminders))",
+        *(first, now, _CLOCK_SLACK),
     ):
         request = Request.from_row(row)
-        due = [who for who, at in _owed(db, config, request).items() if at <= now]
+        due = [who for who, at in _owed(db, config, request, now).items() if at <= now]
         awake = [who for who in due if not get_habits(db, config, who).is_quiet(now)]
         for who in awake:
             db.change("REPLACE INTO reminders VALUES (?, ?, NULL, ?)", request.id, who, int(now))
@@ -36,22 +39,28 @@ def send_reminders(db: Db, config: Config, now: float) -> None:
             show_in_conversation(db, key, request.conversation_id, Priority.REQUEST)
 
 
-def _owed(db: Db, config: Config, request: Request) -> dict[str, float]:
+def _owed(db: Db, config: Config, request: Request, now: float) -> dict[str, float]:
     """Who is still to be reminded, and from when."""
     rows = {row["who"]: row for row in db.all(_OF_REQUEST, request.id)}
-    owed = {who: row["due_at"] for who, row in rows.items() if not row["sent_at"]}
+    snoozed = {who: row["due_at"] for who, row in rows.items() if not row["sent_at"]}
+    owed = {who: now if at > now + _LONGEST_SNOOZE else at for who, at in snoozed.items()}
     if not config.digest.remind_minutes:
         return owed
     owner = db.value("SELECT owner FROM conversations WHERE id = ?", request.conversation_id)
     deciders = [person_id_of(config, key) for key in whom_to_notify(db, config, request)]
     # Where a rule wants someone other than the owner, those others come first.
     firsts = [owner] if owner in deciders else deciders
-    at = request.created_at + config.digest.remind_minutes * 60
+    at = _after(request.created_at, config.digest.remind_minutes, now)
     owed |= {who: at for who in firsts if who not in rows}
     if config.digest.escalate_minutes and owner in rows and rows[owner]["sent_at"]:
-        at = rows[owner]["sent_at"] + config.digest.escalate_minutes * 60
+        at = _after(rows[owner]["sent_at"], config.digest.escalate_minutes, now)
         owed |= {who: at for who in deciders if who not in rows}
     return owed
+
+
+def _after(stamp: float, minutes: float, now: float) -> float:
+    """How long ago a time in the future was is not known, and early is better than never."""
+    return now if stamp > now + _CLOCK_SLACK else stamp + minutes * 60
 
 
 def reminded_together(db: Db, request_id: str, sent_at: str) -> list[str]:

@@ -21,6 +21,8 @@ T = TypeVar("T")
 MOST_PAGES = 30
 _CACHED_PAGES = 2000
 _LONGEST_DOWNLOAD = 256 * 2**20
+_LONGEST_LIMIT = 2 * 3600
+"""A limit lasts an hour. One that seems to last longer was reckoned by a wrong clock."""
 
 
 class GitHubError(Refusal):
@@ -105,7 +107,7 @@ class Api:
         if self._config.token is None:
             raise GitHubError("There is no GitHub token.", fix="An admin can set `github.token`.")
         async with self._one_at_a_time:
-            if time.time() < self._limited_until:
+            if 0 < self._limited_until - time.time() < _LONGEST_LIMIT:
                 raise self._rate_limit()
             token = self._config.token.get_secret_value().strip()
             self._client = self._client or await asyncio.to_thread(self._connect, token)
