@@ -130,7 +130,7 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
     for closing in (app.engine.close, app.tasks.close, dispatcher.intake.close):
         stack.push_async_callback(closing)
 
-    await follow_moves(config, app.store)
+    await follow_moves(app.engine.services)
     for feature in features():
         if feature.start:
             await feature.start(app)

@@ -11,11 +11,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from core.config import Config
-from core.conversations.memos import add_memo
+from core.conversations.memos import add_memo, restart_from_recap
 from core.conversations.records import Conversation
 from core.conversations.recoveries import Recovery, last_recovery
 from core.conversations.repositories import git_dir_of, shared_git_dir_of
+from core.conversations.services import Services
 from core.processes.untrusted import UntrustedFolder
 from core.store import Db, Store
 from core.worktrees.git import Checkout
@@ -24,35 +24,32 @@ log = logging.getLogger(__name__)
 _COMMITS_TRIED = 200
 
 
-async def follow_moves(config: Config, store: Store) -> None:
+async def follow_moves(services: Services) -> None:
     """Comes before anything uses a conversation's folder."""
-    await store.run(_follow_root, config.worktree_root)
-    for name, repo in config.repos.items():
-        await _follow_worktrees(store, name, repo.path)
-        await _follow_main_checkout(store, name, repo.path)
-        await _follow_recoveries(store, name, repo.path)
+    await services.store.run(_follow_root, services)
+    for name, repo in services.config.repos.items():
+        await _follow_worktrees(services, name, repo.path)
+        await _follow_main_checkout(services, name, repo.path)
+        await _follow_recoveries(services.store, name, repo.path)
 
 
-def _follow_root(db: Db, root: Path) -> None:
-    outside = "instr({}, ?) != 1"
-    for conversation in _select(
-        db, f"worktree != 'off' AND {outside.format('folder')}", f"{root}/"
-    ):
+def _follow_root(db: Db, services: Services) -> None:
+    root = services.config.worktree_root
+    inside = f"{root}/"
+    for conversation in _select(db, "worktree != 'off' AND instr(folder, ?) != 1", inside):
         old = conversation.folder
         new = root / old.parent.name / old.name
         if not old.exists() and (new.exists() or not old.parent.exists()):
-            _move(db, conversation, replace(conversation, folder=new))
-    for row in db.all(
-        f"SELECT * FROM recoveries WHERE {outside.format('shelf_files')}", f"{root}/"
-    ):
+            _move_folder(db, services, conversation, replace(conversation, folder=new))
+    for row in db.all("SELECT * FROM recoveries WHERE instr(shelf_files, ?) != 1", inside):
         old = Path(row["shelf_files"])
         new = root.joinpath(*old.parts[-3:])
         if not old.exists() and new.exists():
             db.update("recoveries", row["id"], shelf_files=str(new))
 
 
-async def _follow_worktrees(store: Store, name: str, path: Path) -> None:
-    shared = shared_git_dir_of(path)
+async def _follow_worktrees(services: Services, name: str, path: Path) -> None:
+    store, shared = services.store, shared_git_dir_of(path)
     where = "repo = ? AND worktree != 'off' AND instr(git_dir, ?) != 1"
     by_old_place: defaultdict[Path, list[Conversation]] = defaultdict(list)
     for conversation in await store.run(_select, where, name, f"{shared}/worktrees/"):
@@ -75,10 +72,11 @@ def _move_to(db: Db, shared: Path, conversations: list[Conversation], behind: se
         if behind & {f"refs/heads/{conversation.branch}", saved and saved.ref}:
             continue
         if git_dir.exists() or conversation.worktree != "ready" or not conversation.folder.exists():
-            _move(db, conversation, replace(conversation, git_dir=git_dir))
+            _record(db, replace(conversation, git_dir=git_dir))
 
 
-async def _follow_main_checkout(store: Store, name: str, path: Path) -> None:
+async def _follow_main_checkout(services: Services, name: str, path: Path) -> None:
+    store = services.store
     where = "repo = ? AND worktree = 'off' AND folder != ?"
     conversations = await store.run(_select, where, name, str(path))
     in_git = [each for each in conversations if each.base_commit]
@@ -88,7 +86,7 @@ async def _follow_main_checkout(store: Store, name: str, path: Path) -> None:
         for each in conversations:
             if is_same if each.base_commit else not each.folder.exists():
                 git_dir = git_dir_of(path) if each.git_dir else None
-                _move(db, each, replace(each, folder=path, git_dir=git_dir))
+                _move_folder(db, services, each, replace(each, folder=path, git_dir=git_dir))
 
     await store.run(move)
 
@@ -126,15 +124,21 @@ async def _list_refs(git_dir: Path) -> set[tuple[str, str]]:
     return {(ref, commit) for ref, _, commit in (line.partition(" ") for line in lines)}
 
 
-def _move(db: Db, old: Conversation, new: Conversation) -> None:
+def _record(db: Db, new: Conversation) -> None:
     if new.worktree == "ready" and new.git_dir and new.git_dir.is_dir() and new.folder.is_dir():
         # As `git worktree repair` does, which would trust the folder's own `.git` file.
         UntrustedFolder(new.folder).write(".git", os.fsencode(f"gitdir: {new.git_dir}\n"))
         UntrustedFolder(new.git_dir).write("gitdir", os.fsencode(f"{new.folder / '.git'}\n"))
     git_dir = new.git_dir and str(new.git_dir)
     db.update("conversations", new.id, folder=str(new.folder), git_dir=git_dir)
-    if new.folder != old.folder:
-        sql = "UPDATE recoveries SET folder = ? WHERE folder = ?"
-        db.change(sql, str(new.folder), str(old.folder))
-        if new.session_id:
-            add_memo(db, new.id, f"[Your folder has moved from {old.folder} to {new.folder}.]")
+
+
+def _move_folder(db: Db, services: Services, old: Conversation, new: Conversation) -> None:
+    _record(db, new)
+    db.change("UPDATE recoveries SET folder = ? WHERE folder = ?", str(new.folder), str(old.folder))
+    if new.session_id:
+        # An agent that has no profile is left to try. If it fails, the thread is offered a recap.
+        profile = services.catalog.profile_of(new.agent)
+        if profile.state and not profile.reloads_elsewhere:
+            restart_from_recap(db, new.id)
+        add_memo(db, new.id, f"[Your folder has moved from {old.folder} to {new.folder}.]")

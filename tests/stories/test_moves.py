@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.chat import eventually
+from tests.support.real_agents import use_real_agent
 from tests.support.repos import commit_files, git, make_repo
 
 
@@ -98,3 +99,18 @@ async def test_another_repository_is_refused_and_nothing_is_lost(platform, daemo
     await daemon.stop()
     await daemon.start(repos={"shop": {"path": str(own)}})
     await expect_work_goes_on(mina, live, released)
+
+
+async def test_an_agent_whose_session_is_tied_to_its_folder_gets_a_recap(
+    platform, daemon, model_url
+):
+    await daemon.start(**use_real_agent(daemon, "gemini", model_url), limits={"spares": 0})
+    mina = platform.person("mina")
+    thread = await mina.mention("[[say The word is pebble.]]")
+    await thread.wait_for("No files changed")
+    await daemon.stop()
+    moved = (daemon.folder / "worktrees").rename(daemon.folder / "moved")
+    await daemon.start(worktree_root=str(moved))
+    await mina.reply(thread, "Go on")
+    await thread.wait_for("No files changed", count=2)
+    assert not await thread.find("Failed")
