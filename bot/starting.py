@@ -219,5 +219,5 @@ def queue_prompt(
             f"{config.limits.queue} messages already wait here, so that one was not queued.",
             fix="Send it again when the agent has caught up.",
         )
-    start_draft(db, conversation_id, time.time())
+    start_draft(db, conversation_id, prompt.author, prompt.author_name, time.time())
     return queue_turn(db, conversation_id, prompt, time.time(), first=first)

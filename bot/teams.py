@@ -8,6 +8,7 @@ from core.board.visibility import fetch_visible
 from core.conversations.records import Conversation
 from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError
+from core.delivery.threads import threads_of
 from core.errors import Refusal
 from core.fleet.errands import agent_name_of
 from core.store import Db
@@ -36,11 +37,28 @@ async def fetch_owner(app: App, conversation: Conversation) -> Person:
 async def fetch_reachable(app: App, caller: Conversation, wanted: str = "") -> list[Conversation]:
     """Newest first; with `wanted`, those of that id or name.
 
-    Its owner must be able to see each, and so must all who read its thread, where answers show.
+    Its owner must be able to see each, and so must all who read its threads, where answers show.
     """
     others = await app.store.run(_others, caller.id, wanted.strip("@` ").casefold())
-    for viewer in (await fetch_owner(app, caller), caller.place) if others else ():
-        others = await fetch_visible(app.store, app.directory, viewer, others)
+    if others:
+        others = await fetch_visible(
+            app.store, app.directory, await fetch_owner(app, caller), others
+        )
+    return await fetch_visible_in(app, caller, others)
+
+
+async def fetch_visible_in(
+    app: App, conversation: Conversation, others: list[Conversation]
+) -> list[Conversation]:
+    """Those that everyone may see who reads any thread of the conversation."""
+    threads = await app.store.run(threads_of, conversation.id)
+    # The console shows it only to those who can read where it began.
+    places = {conversation.place, *(place for place in threads if place.platform != CONSOLE)}
+    directory = app.directory.noting_failures()
+    for place in places:
+        others = await fetch_visible(app.store, directory, place, others)
+    if directory.may_know_later:
+        raise Refusal("Who reads this thread could not be checked.", fix="Try again in a minute.")
     return others
 
 
@@ -48,6 +66,7 @@ def _others(db: Db, own_id: str, wanted: str) -> list[Conversation]:
     rows = db.all(
         "SELECT * FROM listed_conversations WHERE id != ?1 AND (id = ?2 OR NOT archived"
         " AND (?2 = '' OR json_extract(extras, '$.agent_name') IS NOT NULL))"
+        " AND id NOT IN (SELECT conversation_id FROM drafts)"
         " ORDER BY id = ?2 DESC, updated_at DESC LIMIT ?3",
         *(own_id, wanted, _LOOKED_AT),
     )

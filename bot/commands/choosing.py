@@ -118,6 +118,8 @@ async def _choose(
         for each in rivals:
             label = (get_offered(db, each, name) or {}).get(value, value)
             patch_conversation(db, each.id, "choices", **{name: value})
+            if name == "mode":
+                patch_conversation(db, each.id, "extras", mode_by=person.id)
             if name == "model":
                 # Each model has efforts of its own.
                 patch_conversation(db, each.id, "choices", effort=None)

@@ -116,7 +116,8 @@ async def press_discard(press: Press) -> Reply:
 
 async def press_start(press: Press) -> Reply:
     conversation = await press.conversation(press.args[0])
-    started = await press.app.store.run(start_draft, conversation.id, time.time())
+    person, store = press.person, press.app.store
+    started = await store.run(start_draft, conversation.id, person.id, person.name, time.time())
     return None if started else note_card(_STARTED)
 
 
@@ -125,7 +126,7 @@ async def press_edit(press: Press) -> Reply:
     if (draft := await press.app.store.run(get_draft, conversation.id)) is None:
         raise Refusal(_STARTED)
     if press.person.id != draft.author:
-        raise Refusal(f"Only {draft.author_name} can edit that, since it goes under their name.")
+        raise Refusal(f"Only {draft.author_name} can edit that, since they wrote it.")
     form = rewording_form("Edit the draft", press.click.action, "Task", draft.text)
     if press.click.values is None:
         return form

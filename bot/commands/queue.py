@@ -8,7 +8,7 @@ from bot.calls import Call, Press
 from bot.cards.queue import queue_card, queued_card
 from bot.feature import Command, Feature, Handler
 from bot.starting import prompt_from, queue_prompt
-from core.access.people import Person, Role, require_role
+from core.access.people import Person
 from core.conversations import queueing
 from core.conversations.askers import add_askers
 from core.conversations.records import get_conversation
@@ -17,13 +17,12 @@ from core.conversations.turns import Turn
 from core.delivery.events import Replace, Reply, Revision, message_key
 from core.delivery.forms import rewording_form
 from core.errors import Refusal
+from core.requests.modes import check_agent_command
 from core.store import Db
 
 _ORDER = re.compile(r"(next|up|remove)\s+#?(\d{1,6})\.?", re.IGNORECASE)
 _LEADING_COMMAND = re.compile(r"\s*[!！](steer|aside)\b[.:,]?\s*", re.IGNORECASE)
 _SIGN_IN = ("login", "logout")
-_SETTINGS = ("config", "extensions", "hooks", "permissions", "plugin", "remote-control")
-"""These change what the agent runs, or who can drive it, and raise no request."""
 
 
 async def show_queue(call: Call) -> None:
@@ -82,7 +81,7 @@ async def _edit(press: Press, turn: Turn) -> Reply:
 
 
 def _keeps_its_command(turn: Turn, text: str) -> bool:
-    """Who may run one of the agent's commands was checked when it was queued."""
+    """That the agent has the command was checked when it was queued."""
     return not turn.extras.get("agent_command") or text.split()[:1] == turn.text.split()[:1]
 
 
@@ -150,9 +149,8 @@ async def agent_command(call: Call) -> None:
     elif name in ("model", "effort"):
         raise Refusal(f"`!/{name}` would not outlast a reload.", fix=f"Use `!{name}`.")
     else:
-        if name in _SETTINGS or (name == "mcp" and rest):
-            require_role(call.person, Role.ADMIN, f"`!/{name}`, which changes the agent itself,")
         prompt = prompt_from(call, f"/{name} {rest}".strip())
+        check_agent_command(call.person, prompt.text)
         prompt = replace(prompt, extras={"agent_command": True})
         await call.incoming.commit(queue_prompt, call.app.config, conversation.id, prompt)
 

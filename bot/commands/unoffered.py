@@ -72,6 +72,8 @@ async def press_offered(press: Press) -> Reply:
     def go_on(db: Db) -> None:
         retry_turn(db, get_turn(db, turn.id) or turn, press.person, time.time())
         patch_conversation(db, conversation.id, "choices", **{name: value})
+        if name == "mode":
+            patch_conversation(db, conversation.id, "extras", mode_by=press.person.id)
 
     await app.store.run(go_on)
     return None

@@ -45,6 +45,8 @@ def _tell(db: Db, showing: Showing, direct: Place, link: str) -> None:
 async def _tell_owner(app: App, showing: Showing) -> None:
     if not (conversation := await app.store.run(_still_to_be_told, showing)):
         return
+    if not (await app.directory.fetch_person_by_id(conversation.owner)).role:
+        return
     accounts = app.directory.accounts_on_platforms(conversation.owner)
     accounts.sort(key=lambda pair: pair[0].name != showing.place.platform)
     for platform, account_id in accounts:

@@ -75,6 +75,20 @@ def identify(config: Config, account: Account, groups: Iterable[str] = ()) -> Pe
     return Person(person_id, account, role, identities)
 
 
+def may_have_role(config: Config, account_key: str) -> bool:
+    """As far as the config alone can say: only a platform knows who is in a group."""
+    platform, _, account_id = account_key.partition(":")
+    person = identify(config, Account(platform, account_id))
+    platforms = {key.partition(":")[0] for key in accounts_of(config, person.id)}
+    return bool(person.role or platforms & platforms_with_groups(config))
+
+
+def platforms_with_groups(config: Config) -> set[str]:
+    listed = [*config.access.admins, *config.access.members]
+    listed += [who for repo in config.repos.values() for who in repo.approvers]
+    return {who.partition(":")[0] for who in listed if who.count(":") == 2}
+
+
 def require_role(person: Person, role: Role, what: str = "That") -> None:
     if person.role >= role:
         return

@@ -1,6 +1,10 @@
-"""Telling two conversations that they change the same files."""
+"""Telling two conversations that they change the same files.
+
+A thread hears only of a conversation that all its readers may see.
+"""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from core.changes.comparing import find_standing
 from core.conversations.records import Conversation
@@ -16,17 +20,44 @@ _AT_A_TIME = 3
 """Many conversations may change one lock file. Telling all at once would bury their requests."""
 
 
+@dataclass(frozen=True)
+class _Neighbour:
+    conversation: Conversation
+    is_named: bool
+    """To the conversation whose turn has ended."""
+    is_told: bool
+    """Of that conversation."""
+
+
 async def look_for_overlap(services: Services, conversation: Conversation) -> None:
     if conversation.worktree != "ready" or conversation.extras.get("reviews"):
         return
     with suppress(Refusal):
         await _note_touched(services, conversation)
-    untold = await services.store.run(_untold_neighbours, conversation)
-    for other in untold[:_AT_A_TIME]:
+    if untold := await services.store.run(_untold_neighbours, conversation):
+        with suppress(Refusal):  # Who reads what is not known now, so the next turn tries again.
+            await _tell_of(services, conversation, untold)
+
+
+async def _tell_of(services: Services, one: Conversation, untold: list[Conversation]) -> None:
+    visible = await _fetch_visible_in(services, one, untold)
+    named = {other.id for other in visible}
+    pairs = []
+    for other in sorted(untold, key=lambda other: other.id not in named)[:_AT_A_TIME]:
         # The other's work may have been merged, or taken back by hand, since its last turn.
         with suppress(Refusal):
             await _note_touched(services, other)
-    await services.store.run(_tell, conversation, untold[:_AT_A_TIME], len(untold[_AT_A_TIME:]))
+        is_told = bool(await _fetch_visible_in(services, other, [one]))
+        pairs.append(_Neighbour(other, other.id in named, is_told))
+    await services.store.run(_tell, one, pairs, len(visible[_AT_A_TIME:]))
+
+
+async def _fetch_visible_in(
+    services: Services, conversation: Conversation, others: list[Conversation]
+) -> list[Conversation]:
+    for narrow in services.hooks.visible_in:
+        others = await narrow(conversation, others)
+    return others
 
 
 async def _note_touched(services: Services, conversation: Conversation) -> None:
@@ -59,16 +90,19 @@ def _untold_neighbours(db: Db, conversation: Conversation) -> list[Conversation]
     return [other for other in found if not race or other.extras.get("race") != race]
 
 
-def _tell(db: Db, one: Conversation, others: list[Conversation], left: int) -> None:
+def _tell(db: Db, one: Conversation, neighbours: list[_Neighbour], left: int) -> None:
     blocks: list[Block] = []
     sql = "SELECT path FROM touched WHERE conversation_id = ?"
-    for other in others:
+    for neighbour in neighbours:
+        other = neighbour.conversation
         paths = [row[0] for row in db.all(f"{sql} INTERSECT {sql} ORDER BY 1", one.id, other.id)]
         pair = sorted([one.id, other.id])
-        if paths and db.change("INSERT OR IGNORE INTO overlaps VALUES (?, ?)", *pair):
-            tell_conversation(
-                db, other.id, Card("Overlap", (_named(one, paths),), tone="attention")
-            )
+        if not paths or not db.change("INSERT OR IGNORE INTO overlaps VALUES (?, ?)", *pair):
+            continue
+        if neighbour.is_told:
+            card = Card("Overlap", (_named(one, paths),), tone="attention")
+            tell_conversation(db, other.id, card)
+        if neighbour.is_named:
             blocks.append(_named(other, paths))
     if blocks:
         blocks += [Note(f"{left:,} more overlap, and are named after later turns.")] * bool(left)
@@ -76,7 +110,6 @@ def _tell(db: Db, one: Conversation, others: list[Conversation], left: int) -> N
 
 
 def _named(there: Conversation, paths: list[str]) -> Text:
-    # No title: the other conversation may be in a channel that this thread cannot read.
     lead = f"Conversation `{there.id}`, on `{there.branch}`, changes some of the same files:"
     more = [f"and {len(paths) - _LISTED:,} more"] * (len(paths) > _LISTED)
     return Text("\n".join([lead, *(f"`{path}`" for path in paths[:_LISTED]), *more]))

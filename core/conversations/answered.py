@@ -92,6 +92,7 @@ def _queue_as_prompt(db: Db, requests: list[Request], now: float, *, interrupted
     turn = get_turn(db, requests[0].turn_id)
     author = (turn.author, turn.author_name) if turn else (answers[0].person, answers[0].name)
     extras: Json = {"askers": turn.extras.get("askers", []) if turn else []}
+    extras["answerers"] = sorted({answer.person for answer in answers})
     if any(answer.choice == SEPARATE_WORKTREE.id for answer in answers):
         extras["move"] = True
     elif interrupted and turn:

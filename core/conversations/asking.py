@@ -1,6 +1,7 @@
 """An agent's requests: passed or refused by a rule, covered by a grant, or made into rows."""
 
 import time
+from collections.abc import Container
 from dataclasses import asdict
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -31,9 +32,17 @@ MOST_OPEN = 50
 
 
 def take_ask(
-    db: Db, config: Config, conversation_id: str, profile: Profile, ask: Ask
+    db: Db,
+    config: Config,
+    conversation_id: str,
+    profile: Profile,
+    ask: Ask,
+    lapsed: Container[str] = (),
 ) -> int | Json:
-    """Returns the id of the request that it opened, or the response when nobody need be asked."""
+    """Returns the id of the request that it opened, or the response when nobody need be asked.
+
+    What the people in `lapsed` allowed earlier is asked again.
+    """
     now, turn = time.time(), running_turn(db, conversation_id)
     conversation = get_conversation(db, conversation_id)
     is_question = ask.method == "elicitation/create"
@@ -50,7 +59,7 @@ def take_ask(
         if not isinstance(draft, Draft):
             return draft
         draft.body["fingerprint"] = fingerprint_of(draft)
-        if earlier := spend_grant(db, conversation_id, draft, now):
+        if earlier := spend_grant(db, conversation_id, draft, lapsed, now):
             return response_to(draft.kind, draft.body, earlier, repeated=True)
         return put_to_people(db, conversation_id, draft, now)
     except Refusal as refusal:

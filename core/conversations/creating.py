@@ -70,6 +70,8 @@ def create_conversation(
     conversation_id = spare_id or insert_conversation(db, config, plan, now)
     console = place if place.platform == CONSOLE else console_thread(conversation_id)
     extras = get_conversation(db, conversation_id).extras | plan.extras
+    if "mode" in plan.choices:
+        extras["mode_by"] = owner.id
     db.update(
         "conversations",
         conversation_id,

@@ -184,12 +184,15 @@ class LiveAgent:
 
     async def _take(self, ask: Ask) -> None:
         services, profile = self._services, self.session.link.agent.profile
+        lapsed: set[str] = set()
+        for fetch_lapsed in services.hooks.lapsed_granters:
+            lapsed |= await fetch_lapsed(self._conversation_id)
         if ask.answer.done() or self.allowance.excess:
             return
 
         def take(db: Db) -> int | Json:
             with self.allowance.counting(db):
-                return take_ask(db, services.config, self._conversation_id, profile, ask)
+                return take_ask(db, services.config, self._conversation_id, profile, ask, lapsed)
 
         try:
             taken = await services.store.run(take)

@@ -66,6 +66,8 @@ class Play:
 
     async def _work(self) -> Ending:
         services, store, turn = self._services, self._services.store, self.turn
+        for authorize in services.hooks.authorize:
+            await authorize(await store.run(get_conversation, turn.conversation_id), turn)
         if turn.extras.get("move"):
             await self._move()
         conversation = await prepare_folder(services, turn.conversation_id)

@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 class Hooks:
     """Each list runs in order. A `Refusal` from one fails the turn, with Retry."""
 
+    authorize: list[Callable[[Conversation, Turn], Awaitable[None]]] = field(default_factory=list)
+    """Before anything is done for a turn: the rights that it was queued with may have gone."""
+    lapsed_granters: list[Callable[[str], Awaitable[set[str]]]] = field(default_factory=list)
+    """For each request of a conversation's agent: the people whose grants do not count now."""
+    visible_in: list[
+        Callable[[Conversation, list[Conversation]], Awaitable[list[Conversation]]]
+    ] = field(default_factory=list)
+    """Narrows other conversations to those that may be named in this one's threads."""
     check_spare: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
     """Before the first use of a worktree that was made in advance."""
     restore: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)

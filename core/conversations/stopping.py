@@ -91,13 +91,16 @@ def can_be_retried(turn: Turn) -> bool:
 
 
 def retry_turn(db: Db, turn: Turn, person: Person, now: float) -> None:
+    """It runs as the person who asks for that: on their rights and their budget."""
     if not can_be_retried(turn):
         raise Refusal("That turn has been taken up already.", fix="Send a message to go on.")
     db.change("UPDATE turns SET extras = json_set(extras, '$.retried', 1) WHERE id = ?", turn.id)
     redraw(db, CardKey("result", turn.id), Priority.ANSWER)
-    prompt = Prompt(turn.author, turn.author_name, turn.text, extras=turn.extras)
+    name = turn.author_name if "chain" in turn.extras else person.name  # An agent's words stay its.
+    extras = {key: value for key, value in turn.extras.items() if key != "answerers"}
+    prompt = Prompt(person.id, name, turn.text, extras=extras)
     if turn.outcome == "interrupted":
         lead = f"You were cut off. {person.name} asks you to check what is done and go on with:"
         prompt = replace(prompt, text=f"{lead}\n{quoted(turn.text)}")
     prompt = replace(prompt, origin="answer" if turn.origin == "answer" else "bot")
-    add_askers(db, queue_turn(db, turn.conversation_id, prompt, now, first=True), [person.id])
+    add_askers(db, queue_turn(db, turn.conversation_id, prompt, now, first=True), [turn.author])

@@ -1,6 +1,6 @@
 """Who may answer a request."""
 
-from core.access.people import Person, Role, accounts_of, person_id_of, require_role
+from core.access.people import Person, Role, accounts_of, may_have_role, person_id_of, require_role
 from core.access.rights import deciders_of, get_ownership, require_decider
 from core.config import Config
 from core.errors import Refusal
@@ -15,6 +15,7 @@ def whom_to_notify(db: Db, config: Config, request: Request) -> tuple[str, ...]:
     usual = [] if _for_admins(request) else deciders_of(config, ownership)
     for listed in (usual, config.access.admins):
         keys = (key for who in listed for key in accounts_of(config, who))
+        keys = (key for key in keys if may_have_role(config, key))
         if found := [key for key in keys if person_id_of(config, key) not in askers]:
             return tuple(dict.fromkeys(found))
     return ()

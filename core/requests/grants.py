@@ -1,5 +1,7 @@
 """Answers that hold for a request yet to come: once after a reload, or for the conversation."""
 
+from collections.abc import Container
+
 from core.access.audit import AuditEntry, add_audit_entry
 from core.requests.actions import ToolAction, digest
 from core.requests.rows import Answer, Draft, Request, get_request
@@ -23,17 +25,37 @@ def add_grant(db: Db, request: Request, *, once: bool) -> None:
     )
 
 
-def spend_grant(db: Db, conversation_id: str, draft: Draft, now: float) -> Answer | None:
-    """The earlier answer that covers this. A second person is asked each time."""
+def granters_in(db: Db, conversation_id: str) -> set[str]:
+    """Those whose earlier answers could allow something."""
+    rows = db.all(
+        "SELECT DISTINCT request_id FROM grants WHERE conversation_id = ?", conversation_id
+    )
+    answers = (_answer_to(db, row["request_id"]) for row in rows)
+    return {answer.person for answer in answers if answer and answer.agrees}
+
+
+def _answer_to(db: Db, request_id: int) -> Answer | None:
+    request = get_request(db, request_id)
+    return request.answer if request else None
+
+
+def spend_grant(
+    db: Db, conversation_id: str, draft: Draft, lapsed: Container[str], now: float
+) -> Answer | None:
+    """The earlier answer that covers this. A second person is asked each time.
+
+    A yes does not count if it is by someone in `lapsed`.
+    """
     scope = None if draft.body.get("askers") else draft.body.get("scope")
-    grant = db.one(
+    for grant in db.all(
         "SELECT * FROM grants WHERE conversation_id = ? AND fingerprint = iif(once, ?, ?)"
         " ORDER BY once DESC",
         *(conversation_id, draft.body["fingerprint"], scope),
-    )
-    earlier = get_request(db, grant["request_id"]) if grant else None
-    answer = earlier.answer if earlier else None
-    if not grant or not answer:
+    ):
+        answer = _answer_to(db, grant["request_id"])
+        if answer and not (answer.agrees and answer.person in lapsed):
+            break
+    else:
         return None
     db.change("DELETE FROM grants WHERE id = ? AND once", grant["id"])
     if answer.agrees and answer.person in draft.body.get("askers", ()):

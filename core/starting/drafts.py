@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 
+from core.conversations.askers import add_askers
 from core.conversations.turns import Prompt, queue_turn
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.store import Db
@@ -26,10 +27,11 @@ def reword_draft(db: Db, conversation_id: str, text: str) -> bool:
     return db.change(sql, text, conversation_id) == 1
 
 
-def start_draft(db: Db, conversation_id: str, now: float) -> bool:
-    """False when there is none."""
-    if prompt := get_draft(db, conversation_id):
+def start_draft(db: Db, conversation_id: str, person_id: str, name: str, now: float) -> bool:
+    """It runs as the person who starts it, whoever wrote it. False when there is none."""
+    if draft := get_draft(db, conversation_id):
         db.change("DELETE FROM drafts WHERE conversation_id = ?", conversation_id)
         redraw(db, CardKey("draft", conversation_id), Priority.ANSWER)
-        queue_turn(db, conversation_id, prompt, now, first=True)
-    return prompt is not None
+        prompt = replace(draft, author=person_id, author_name=name)
+        add_askers(db, queue_turn(db, conversation_id, prompt, now, first=True), [draft.author])
+    return draft is not None
