@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 async def start(app: App) -> None:
     def of_agent(conversation: Conversation, link: "Link") -> None:
-        app.mask.add(secrets_in_environment(link.process.launch.env))
+        app.mask.add(secrets_in_environment(app.catalog.login.variables))
+        app.mask.add_short_lived(secrets_in_environment(link.process.launch.env))
 
     async def of_login_shell() -> None:
         """Now, not as agents start: a stored transcript may hold a key from before a restart."""

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import re
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +16,7 @@ from core.delivery.secret_values import SHORTEST, looks_random
 from core.delivery.token_shapes import Span, find_tokens, unfinished_token
 
 MASK = "[hidden]"
+_MOST_RECENT = 256
 _HEAD = 6
 """A secret that stops short is known from this many bytes on."""
 _CUT = re.compile("…(?:…)*".encode())
@@ -65,14 +67,27 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: set[str] = set()
         self._spellings: set[bytes] = set()
+        self._recent: deque[str] = deque(maxlen=_MOST_RECENT)
         self._index = _Index(())
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        if new := {secret for secret in secrets if len(secret) >= SHORTEST} - self._secrets:
+        if new := self._unknown(secrets):
             self._secrets |= new
             self._spellings.update(*map(_spellings, new))
-            self._index = _Index(self._spellings)
+            self._index_again()
+
+    def add_short_lived(self, secrets: Iterable[str]) -> None:
+        """Such as a password that is made for one process. Only the newest are remembered."""
+        if new := self._unknown(secrets).difference(self._recent):
+            self._recent.extend(new)
+            self._index_again()
+
+    def _unknown(self, secrets: Iterable[str]) -> set[str]:
+        return {secret for secret in secrets if len(secret) >= SHORTEST} - self._secrets
+
+    def _index_again(self) -> None:
+        self._index = _Index(self._spellings.union(*map(_spellings, self._recent)))
 
     def text(self, text: str) -> str:
         data = _encode(text)

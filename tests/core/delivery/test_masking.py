@@ -95,3 +95,10 @@ def test_no_known_secret_is_left_in_any_text(secrets, text):
     masked = Masker(secrets).text(text)
     assert not any(secret in masked for secret in secrets)
     assert (masked == text) == (not any(secret in text for secret in secrets))
+
+
+def test_short_lived_secrets_give_way_to_newer_ones():
+    mask = Masker([SECRET])
+    for number in range(300):
+        mask.add_short_lived([SECRET, f"password-{number:03}"])
+    assert mask.text(f"{SECRET} password-000 password-299") == f"{MASK} password-000 {MASK}"
