@@ -120,6 +120,7 @@ def _expire_cookies(request: web.Request, response: web.Response) -> web.Respons
 
 
 def _problem(request: web.Request, status: int, text: str) -> web.Response:
+    text = site_of(request).mask.text(text)
     if "text/html" not in request.headers.get("Accept", ""):
         return web.Response(status=status, text=text)
     return plain_page(request, _TITLES.get(status, "That did not work"), text, status=status)

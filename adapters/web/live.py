@@ -50,7 +50,7 @@ async def paint(
         try:
             return painter.site.draw(db, showing.key)
         except Exception as error:  # One card's fault must not take the whole thread with it.
-            return refusal_card(as_refusal(error))
+            return painter.site.mask(refusal_card(as_refusal(error)))
 
     def draw(db: Db, batch: Sequence[Showing]) -> list[tuple[Showing, Card | None]]:
         return [(showing, draw_one(db, showing)) for showing in batch]

@@ -47,14 +47,21 @@ async def base_commits(services: Services, conversation: Conversation) -> set[st
     """Where the base was and is. What an agent has committed counts only once it is pushed."""
     base = conversation.base or conversation.branch
     patterns, commits = [f"refs/remotes/*/{base}"], set[str]()
-    sql = "SELECT 1 FROM conversations WHERE repo = ? AND branch = ? AND worktree != 'off'"
-    if not await services.store.run(Db.value, sql, conversation.repo, base):
+    if not await services.store.run(_is_an_agents_branch, conversation.repo, base):
         commits.update(filter(None, [conversation.base_commit]))
         if base != conversation.branch:
             patterns.append(f"refs/heads/{base}")
     repo = repo_of(services.config, conversation)
     tips = await repo.git("for-each-ref", "--format=%(objectname)", *patterns)
     return commits.union(tips.split())
+
+
+def _is_an_agents_branch(db: Db, repo: str, branch: str | None) -> bool:
+    sql = (
+        "SELECT 1 FROM conversations WHERE repo = ? AND branch = ? AND worktree != 'off'"
+        " AND extras ->> 'carries_on' IS NULL"
+    )
+    return bool(db.value(sql, repo, branch))
 
 
 async def read_shown_diff(
