@@ -25,6 +25,7 @@ from core.worktrees.create import (
     list_branches,
 )
 from core.worktrees.git import Checkout, is_repository
+from core.worktrees.private_branches import has_unshared_commits, is_private, list_marked
 from core.worktrees.remotes import find_remote
 
 _PULL_REQUEST = re.compile(
@@ -69,12 +70,12 @@ async def choose_checkout(
             copy = f"`{branch}` is a copy of the fork's branch, so `!pr` opens a new pull request."
             plan = replace(plan, warning=copy)
     if base := options.get("branch") or usual.of_channel("branch", plan.repo):
-        plan = replace(plan, base=await _fetch_branch(app, checkout, "branch", base))
+        plan = replace(plan, base=await _fetch_branch(app, person, checkout, "branch", base))
     if name := options.get("name"):
         await check_new_branch(checkout, name)
         plan = replace(plan, branch=name)
     elif existing := options.get("on"):
-        branch = await _fetch_branch(app, checkout, "on", existing)
+        branch = await _fetch_branch(app, person, checkout, "on", existing)
         plan = replace(plan, branch=branch, carries_on=True)
     if not worktree:
         current = await current_branch(checkout)
@@ -142,10 +143,24 @@ async def _without_worktree(app: App, place: Place, plan: Blueprint) -> Blueprin
     return replace(plan, worktree=False, branch=None, warning=warning)
 
 
-async def _fetch_branch(app: App, checkout: Checkout, option: str, typed: str) -> str:
-    """The remote is asked only about a name that is not known here."""
+async def _fetch_branch(
+    app: App, person: Person, checkout: Checkout, option: str, typed: str
+) -> str:
     await check_branch_name(checkout, typed)
     known = await list_branches(checkout)
+    branch = await _find_branch(app, checkout, option, typed, known)
+    # A base is taken from the remote if that has it, and `on=` carries on the local branch.
+    is_shared = option == "branch" and branch in known
+    if not is_shared and not await _may_read_branch(app, person, checkout, branch):
+        why = f"`{typed}` is not a branch of `{checkout.folder.name}` that you can use."
+        raise Unclear(option, [name for name in known if name != branch], typed, why)
+    return branch
+
+
+async def _find_branch(
+    app: App, checkout: Checkout, option: str, typed: str, known: list[str]
+) -> str:
+    """The remote is asked only about a name that is not known here."""
     if typed in known:
         return typed
     with suppress(Refusal):
@@ -155,6 +170,20 @@ async def _fetch_branch(app: App, checkout: Checkout, option: str, typed: str) -
     except Unclear:
         why = f"`{typed}` is not a branch of `{checkout.folder.name}`."
         raise Unclear(option, known, typed, why) from None
+
+
+async def _may_read_branch(app: App, person: Person, checkout: Checkout, branch: str) -> bool:
+    """A conversation's unpublished commits are for those who may read the conversation."""
+    ref, marked = f"refs/heads/{branch}", await list_marked(checkout)
+    if not is_private(ref, marked) or not await has_unshared_commits(checkout, branch):
+        return True
+    sql = "SELECT id, repo FROM listed_conversations WHERE branch = ? AND worktree != 'off'"
+    for conversation_id, repo in await app.store.run(Db.all, sql, branch):
+        if repo in app.config.repos and app.config.repos[repo].path == checkout.folder:
+            with suppress(Refusal):
+                return bool(await app.fetch_conversation(person, conversation_id))
+            return False
+    return person.is_admin or person.is_among([marked.get(ref, "")])
 
 
 async def _fetch_pull_request(app: App, repo: str, typed: str) -> tuple[PullRequest, str]:

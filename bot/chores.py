@@ -14,13 +14,12 @@ from core.access.people import Person
 from core.access.rights import require_decider
 from core.conversations.records import Conversation
 from core.conversations.transcript import close_reply
-from core.conversations.turns import running_turn
 from core.delivery.cards import Block, Card, Code, Note, Text
 from core.delivery.notices import refusal_card, replace_notice, tell_conversation
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey
-from core.errors import Refusal, as_refusal, code_list
-from core.shipping.publishing import Shipment, hold_shipment
+from core.errors import as_refusal, code_list
+from core.shipping.publishing import Shipment, check_at_rest, prepare_shipment
 from core.store import Db
 
 _queues: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
@@ -36,7 +35,8 @@ class Chore:
 
     def begin(self, db: Db, app: App, conversation: Conversation, person: Person) -> CardKey:
         require_decider(app.config, person, conversation)
-        self._check_rest(db, conversation.id)
+        if self.needs_rest:
+            check_at_rest(db, conversation.id)
         close_reply(db, conversation.id)
         card = Card(blocks=(Note(f"{self.doing} for {person.name}…"),), tone="working")
         key = tell_conversation(db, conversation.id, card)
@@ -47,9 +47,8 @@ class Chore:
         """A conversation's chores go in the order in which they were asked for."""
         async with _queues.setdefault(conversation_id, asyncio.Lock()):
             try:
-                async with hold_shipment(app.engine.services, conversation_id, person) as shipment:
-                    await app.store.run(self._check_rest, conversation_id)
-                    card = await self.work(shipment)
+                shipment = await prepare_shipment(app.engine.services, conversation_id, person)
+                card = await self.work(shipment)
             except Exception as error:
                 card = refusal_card(as_refusal(error))
 
@@ -60,18 +59,6 @@ class Chore:
                     add_audit_entry(db, AuditEntry(time.time(), *entry))
 
             await app.store.run(end)
-
-    def _check_rest(self, db: Db, conversation_id: str) -> None:
-        sharing = db.all(
-            "SELECT id FROM conversations WHERE state = 'running'"
-            " AND folder = (SELECT folder FROM conversations WHERE id = ?)",
-            conversation_id,
-        )
-        if self.needs_rest and any(running_turn(db, row["id"]) for row in sharing):
-            raise Refusal(
-                "An agent is at work in this folder, so nothing was changed.",
-                fix="Wait for its turn to end, or press Stop.",
-            )
 
 
 async def run_chore(call: Call, chore: Chore) -> None:

@@ -11,7 +11,12 @@ from bot.teams import fetch_room_beside
 from core.conversations.askers import inherit_askers
 from core.conversations.creating import Blueprint, create_conversation, title_from
 from core.conversations.folders import prepare_folder
-from core.conversations.forking import copy_forked_files, fetch_files_to_copy, record_fork
+from core.conversations.forking import (
+    copy_forked_files,
+    fetch_files_to_copy,
+    hold_forked_files,
+    record_fork,
+)
 from core.conversations.turns import Prompt, queue_turn
 from core.delivery.cards import Button, Card, Text
 from core.delivery.notices import note_card, tell_conversation
@@ -64,6 +69,7 @@ async def fork(call: Call) -> None:
         return fork_id
 
     fork_id = await call.incoming.commit(create)
+    await hold_forked_files(services, fork_id)
     if not call.text:
         app.engine.warm(fork_id)
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from bot.app import App
 from bot.feature import Feature
+from core.changes.upgrading import upgrade_git_data
 from core.conversations.git_access import git_access
 from core.conversations.records import DELETED, Conversation
 from core.conversations.turns import Turn
@@ -15,7 +16,9 @@ from core.processes.homes import private_home, remove_home, remove_homes
 from core.processes.launch import Workspace
 from core.store import Db
 from core.worktrees.git import GitError
+from core.worktrees.git_process import mark_remote_calls
 from core.worktrees.handover import Handover
+from core.worktrees.merging import is_merge_cut_off
 
 _SWEEP_SECONDS = 3600
 
@@ -30,19 +33,31 @@ async def start(app: App) -> None:
     app.hooks.admit.append(partial(_catch_up, app))
     app.store.listen(DELETED, lambda deleted: app.tasks.spawn(_clear_away(app, deleted)))
     app.tasks.spawn(_sweep_homes(app))
+    mark_remote_calls(supervisor.variable)
+    await upgrade_git_data(app.engine.services)
 
 
 async def _begin(app: App, workspace: Workspace) -> None:
-    if workspace.git_dir:
+    if workspace.git_dir and not workspace.borrowed_objects:
         await Handover(app.engine.services.supervisor, app.config, workspace).begin()
 
 
 def _handover(app: App, conversation: Conversation) -> Handover | None:
     if conversation.isolation == "host" or not conversation.git_dir:
         return None
-    if conversation.repo not in app.config.repos or not conversation.folder.is_dir():
+    folder = conversation.folder
+    if not folder.is_dir():
         return None
-    return Handover(app.engine.services.supervisor, app.config, conversation.workspace(app.config))
+    # It needs nothing of the repository's settings, which may have left the config.
+    workspace = Workspace(
+        conversation.id,
+        conversation.isolation,
+        folder,
+        cwd=folder,
+        git_dir=conversation.git_dir,
+        image=conversation.image,
+    )
+    return Handover(app.engine.services.supervisor, app.config, workspace)
 
 
 async def _settle(app: App, after_writing: bool, conversation: Conversation) -> None:
@@ -58,7 +73,8 @@ async def _strays(app: App, conversation: Conversation) -> list[str]:
 
 async def _catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:
     """A person may have used git in the folder since the last turn."""
-    if (handover := _handover(app, conversation)) and handover.is_due():
+    handover = _handover(app, conversation)
+    if (handover and handover.is_due()) or is_merge_cut_off(conversation.checkout):
         with suppress(GitError):  # The turn may be what mends it.
             async with git_access(app.engine.services, conversation):
                 pass

@@ -31,7 +31,7 @@ from core.shipping.turn_ends import after_turns
 from core.store import Db
 from core.worktrees.diffs import fork_point
 from core.worktrees.publish import Author, write_commit
-from core.worktrees.snapshots import take_snapshot
+from core.worktrees.snapshots import export_snapshot
 
 _OPTIONS = ("agent", "model", "effort")
 _PATCH_BYTES = 100_000
@@ -84,7 +84,7 @@ async def _freeze(app: App, subject: Conversation) -> tuple[str, str, bytes]:
         )
     async with git_access(app.engine.services, subject) as checkout:
         base = await fork_point(checkout, "HEAD", subject.base, subject.base_commit)
-        tree = await take_snapshot(checkout)
+        tree = await export_snapshot(checkout)
         if not (patch := await checkout.output("diff", base, tree, most=_PATCH_BYTES)):
             raise Refusal("Nothing has changed here, so there is nothing to review.")
         commit = await write_commit(checkout, tree, [base], subject.title, Author("Threadhand"))

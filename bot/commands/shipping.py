@@ -21,7 +21,7 @@ from core.delivery.notices import note_card
 from core.integrations.github_watch import pull_request_of
 from core.shipping.publishing import Shipment
 from core.worktrees.publish import tip_of
-from core.worktrees.snapshots import changes_between, take_snapshot
+from core.worktrees.snapshots import measure_uncommitted
 
 
 async def commit(call: Call) -> None:
@@ -70,7 +70,7 @@ async def push(call: Call) -> None:
 async def _push(app: App, shipment: Shipment) -> Card:
     remote, checkout, branch = shipment.require_remote(), shipment.checkout, shipment.branch
     head = await tip_of(checkout, "HEAD")
-    left = await changes_between(checkout, head, await take_snapshot(checkout)) if head else []
+    left = await measure_uncommitted(checkout) if head else []
     blocks = [*await describe_submodules(shipment)]
     if left:
         blocks.append(Note(f"Not committed: {count(len(left), 'file')}. `!commit` does that."))

@@ -11,7 +11,7 @@ from core.errors import Refusal
 from core.store import Db
 from core.tasks import wait_for_event
 from core.worktrees.base import current_branch
-from core.worktrees.snapshots import changes_between, take_snapshot
+from core.worktrees.snapshots import measure_uncommitted
 
 log = logging.getLogger(__name__)
 _BUSY_SECONDS = 15
@@ -67,7 +67,7 @@ class Watcher:
         try:
             async with git_access(self._services, conversation) as checkout:
                 branch = await current_branch(checkout) or ""
-                changes = await changes_between(checkout, "HEAD", await take_snapshot(checkout))
+                changes = await measure_uncommitted(checkout)
                 added = sum(change.added or 0 for change in changes)
                 removed = sum(change.removed or 0 for change in changes)
                 await store.run(_record, conversation, branch, added, removed)

@@ -12,6 +12,7 @@ from core.errors import Refusal
 from core.store import Db
 from core.worktrees.diffs import fork_point
 from core.worktrees.git import Checkout
+from core.worktrees.snapshot_store import SnapshotStore
 from core.worktrees.snapshots import Snapshot, take_snapshot
 from core.worktrees.watching import get_known_snapshot
 
@@ -56,7 +57,8 @@ def check_in_git(conversation: Conversation) -> None:
 def objects_of(services: Services, conversation: Conversation) -> Checkout:
     """Where to read its trees and commits."""
     released = conversation.worktree == "released"
-    return repo_of(services.config, conversation) if released else conversation.checkout
+    checkout = repo_of(services.config, conversation) if released else conversation.checkout
+    return SnapshotStore(conversation.checkout).through(checkout)
 
 
 async def find_standing(services: Services, conversation: Conversation) -> Standing:
@@ -80,7 +82,7 @@ async def find_standing(services: Services, conversation: Conversation) -> Stand
     base = conversation.base if conversation.base != conversation.branch else None
     cut_from = conversation.base_commit
     fork = await fork_point(checkout, head, base, cut_from) if head and cut_from else None
-    return Standing(checkout, head, tree, fork)
+    return Standing(objects_of(services, conversation), head, tree, fork)
 
 
 async def compare(

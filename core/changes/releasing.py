@@ -35,10 +35,11 @@ from core.delivery.notices import note_card, post_notice, tell_conversation
 from core.delivery.places import CONSOLE
 from core.delivery.showings import redraw_header
 from core.delivery.threads import threads_of
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 from core.store import Db
 from core.worktrees.base import fetch_base
 from core.worktrees.git import printable
+from core.worktrees.private_branches import leave_branch
 from core.worktrees.release import (
     Contents,
     inspect_worktree,
@@ -90,6 +91,11 @@ def check_idle(db: Db, conversation_id: str) -> Conversation:
         raise Refusal(
             f"A command is running in `{conversation_id}`, so nothing was changed.",
             fix="Wait for it to end, or stop it: `!ps` lists it.",
+        )
+    if db.value("SELECT 1 FROM chores WHERE conversation_id = ?", conversation_id):
+        raise Refusal(
+            f"A commit, sync or push is under way in `{conversation_id}`, so nothing was changed.",
+            fix="Wait for it to end.",
         )
     return conversation
 
@@ -197,9 +203,11 @@ async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: s
     if aside := [printable(path) for path in (*last.unrecorded, *last.ignored)]:
         some = "`, `".join(aside[:5]) + ("`, `…" if aside[5:] else "")
         news.append(f"Set aside for {KEPT_DAYS} days in `{saved.shelf_files}`: `{some}`.")
-    for tip in last.adrift_tips:
-        await repo.git("branch", "--force", rescue := f"recovered/{tip[:10]}", tip)
-        news.append(f"Commits that were on no branch are on `{rescue}`.")
+    if rescues := {f"recovered/{tip[:10]}": tip for tip in last.adrift_tips}:
+        updates = [f"update refs/heads/{rescue} {tip}" for rescue, tip in rescues.items()]
+        await repo.git("update-ref", "--stdin", lines=updates)
+        more = f" and {len(rescues) - 5:,} more `recovered/` branches" if len(rescues) > 5 else ""
+        news.append(f"Commits that were on no branch are on {code_list([*rescues][:5])}{more}.")
     async with files_lock(conversation.folder):
         await stop_watching(conversation.folder)
         await put_away(repo, conversation.checkout, last, saved.shelf)
@@ -207,6 +215,8 @@ async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: s
     # Git refuses to delete a branch that is checked out elsewhere.
     if is_merged_still and await repo.ask("branch", "-D", "--", str(branch)):
         return [*news, f"`{branch}` is merged, and was deleted."]
+    if branch:
+        await leave_branch(repo, branch, conversation.owner)
     return [*news, f"Its commits stay on `{branch}`."] if branch else news
 
 

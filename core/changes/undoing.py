@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import dataclass
 
-from core.conversations.checkpoints import get_checkpoint, hold_snapshots, note_churn
+from core.conversations.checkpoints import get_checkpoint, note_churn
 from core.conversations.git_access import git_access
 from core.conversations.memos import add_memo, quoted
 from core.conversations.records import Conversation, get_conversation, update_conversation
@@ -15,12 +15,15 @@ from core.conversations.turns import Turn, running_turn
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.errors import Refusal
 from core.store import Db
+from core.worktrees.git import Checkout
 from core.worktrees.rewinding import prepare_rewind, rewind
+from core.worktrees.snapshot_store import with_snapshots
 from core.worktrees.snapshots import Snapshot, changes_between, files_lock, scan
 
 FILES_REWOUND = "files rewound"
 """Signalled with the id of a conversation whose files an undo has changed."""
 _QUOTED_CHARS = 300
+_DIGEST_CHARS = 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,13 @@ class Undo:
     """How many of them were as HEAD has them, so that committing now would reverse a commit."""
 
 
+class LaterWork(Exception):
+    """Files have changed since an undo or a redo, and reversing it would replace them."""
+
+    def __init__(self, paths: list[str], digest: str) -> None:
+        self.paths, self.digest = paths, digest
+
+
 def get_undo(db: Db, undo_id: int | str) -> Undo | None:
     row = db.one("SELECT * FROM undos WHERE id = ?", undo_id)
     return Undo(**row) if row else None
@@ -51,28 +61,50 @@ def is_undone(db: Db, turn_id: int) -> bool:
     return bool(last and not last.is_redo)
 
 
-def _find_target(db: Db, turn: Turn, is_redo: bool) -> Snapshot:
-    conversation = get_conversation(db, turn.conversation_id)
+def is_reversed(db: Db, undo: Undo) -> bool:
+    """Whether what it replaced has been put back since."""
+    sql = "SELECT 1 FROM undos WHERE turn_id = ? AND id > ? AND target = ?"
+    return bool(db.value(sql, undo.turn_id, undo.id, undo.source))
+
+
+def _check_at_rest(db: Db, conversation: Conversation) -> None:
     for each in (conversation, *others_in_folder(db, conversation)):
+        where = "" if each is conversation else " in another conversation that shares this folder"
         if running_turn(db, each.id):
-            where = "" if each is conversation else f" in `{each.id}`, which shares this folder"
             raise Refusal(
                 f"A turn is running{where}, so no file was changed.",
                 fix="Wait for it to end, or press Stop.",
             )
-    last = last_undo(db, turn.id)
-    if is_undone(db, turn.id) != is_redo:
-        raise Refusal(f"That turn {'is not' if is_redo else 'has already been'} undone.")
-    target = Snapshot.decode(last.source) if last and is_redo else get_checkpoint(db, turn.id)
-    if target is None:
+        if running := each.extras.get("background"):
+            what = f": `{running}`" if each is conversation else where
+            raise Refusal(
+                f"No file was changed, since a command that may write here is running{what}.",
+                fix="Wait for it to end, or press Stop on its card.",
+            )
+
+
+def _find_target(db: Db, turn: Turn, reverses: Undo | None) -> Snapshot:
+    _check_at_rest(db, get_conversation(db, turn.conversation_id))
+    if reverses:
+        if is_reversed(db, reverses):
+            raise Refusal("Those files have already been put back.")
+        return Snapshot.decode(reverses.source)
+    if is_undone(db, turn.id):
+        raise Refusal("That turn has already been undone.")
+    if (target := get_checkpoint(db, turn.id)) is None:
         raise Refusal("That turn has no checkpoint, so it cannot be undone.")
     return target
 
 
-async def undo_turn(services: Services, turn: Turn, by_name: str, *, is_redo: bool) -> None:
-    """A redo brings back the files as they were just before the undo."""
+async def undo_turn(
+    services: Services, turn: Turn, by_name: str, reverses: Undo | None = None, agreed: str = ""
+) -> None:
+    """Put back the files from before the turn, or those that an undo or a redo replaced.
+
+    Raises `LaterWork` before it reverses one, unless `agreed` is that exception's digest.
+    """
     store = services.store
-    target = await store.run(_find_target, turn, is_redo)
+    target = await store.run(_find_target, turn, reverses)
     await restore_worktree(services, await store.run(get_conversation, turn.conversation_id))
     conversation = await store.run(get_conversation, turn.conversation_id)
     # A turn that starts from here on waits at its checkpoint.
@@ -81,31 +113,46 @@ async def undo_turn(services: Services, turn: Turn, by_name: str, *, is_redo: bo
         git_access(services, conversation) as checkout,
         files_lock(checkout.folder),
     ):
-        if await checkout.ask("cat-file", "-e", target.tree) is None:
-            raise Refusal("That checkpoint is no longer in the repository, so no file was changed.")
+        if await with_snapshots(checkout).ask("cat-file", "-e", target.tree) is None:
+            raise Refusal("That checkpoint is no longer kept, so no file was changed.")
         source = await prepare_rewind(checkout, target)
-        await hold_snapshots(conversation, source)
-        undo_id = await store.run(_begin, turn, is_redo, by_name, source)
+        if reverses and agreed != source.tree[:_DIGEST_CHARS]:
+            await _check_for_later_work(checkout, Snapshot.decode(reverses.target), source, target)
+        undo_id = await store.run(_begin, turn, reverses, by_name, source)
         await _carry_out(services, conversation, undo_id, source, target)
 
 
-def _begin(db: Db, turn: Turn, is_redo: bool, by_name: str, source: Snapshot) -> int:
-    target = _find_target(db, turn, is_redo)
-    if last := last_undo(db, turn.id):
-        redraw(db, CardKey("undo", last.id))
+async def _check_for_later_work(
+    checkout: Checkout, then: Snapshot, now: Snapshot, target: Snapshot
+) -> None:
+    since = {change.path for change in await changes_between(checkout, then.tree, now.tree)}
+    going = [change.path for change in await changes_between(checkout, now.tree, target.tree)]
+    if paths := [path for path in going if path in since]:
+        raise LaterWork(paths, now.tree[:_DIGEST_CHARS])
+
+
+def _begin(db: Db, turn: Turn, reverses: Undo | None, by_name: str, source: Snapshot) -> int:
+    target = _find_target(db, turn, reverses)
+    is_redo = bool(reverses and not reverses.is_redo)
     ends = {"source": source.encode(), "target": target.encode()}
+    sql = "SELECT id FROM undos WHERE turn_id = ? AND source = ?"
+    for (reversed_id,) in db.all(sql, turn.id, ends["target"]):
+        redraw(db, CardKey("undo", reversed_id))
     undo_id = db.insert("undos", turn_id=turn.id, is_redo=is_redo, by_name=by_name, **ends)
     redraw(db, CardKey("result", turn.id), Priority.ANSWER)
     conversation = get_conversation(db, turn.conversation_id)
     close_reply(db, conversation.id)
     show_in_conversation(db, CardKey("undo", undo_id), conversation.id)
     update_conversation(db, conversation.id, updated_at=time.time())
-    did = (
-        "reversed an undo: the files are again as they were before it. It had undone"
-        if is_redo
-        else "undid a turn: the files are back as they were before it, and all later changes to"
-        " them are gone too. Commits and the index were not touched. That was"
-    )
+    if is_redo:
+        did = "reversed an undo: the files are again as they were before it. It had undone"
+    elif reverses:
+        did = "reversed a redo: the files are again as they were before it. It had brought back"
+    else:
+        did = (
+            "undid a turn: the files are back as they were before it, and all later changes to"
+            " them are gone too. Commits and the index were not touched. That was"
+        )
     memo = f"[{by_name} {did} the turn that began:]\n{quoted(turn.text[:_QUOTED_CHARS])}"
     add_memo(db, conversation.id, memo)
     for other in others_in_folder(db, conversation):

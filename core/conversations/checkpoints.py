@@ -1,17 +1,25 @@
 """The folder before and after each turn."""
 
+import asyncio
 import logging
 from dataclasses import replace
 
+from core.conversations.forking import drop_forked_files
 from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, get_conversation, update_conversation
-from core.conversations.recoveries import checkpoints_ref, repo_of
 from core.conversations.services import Services
 from core.conversations.turns import Ending, Turn, get_turn
 from core.store import Db, Store
 from core.worktrees.git import GitError
-from core.worktrees.snapshots import Snapshot, changes_between, keep_snapshot, take_snapshot
-from core.worktrees.watching import take_checkpoint, watch_folder
+from core.worktrees.snapshot_store import SnapshotStore
+from core.worktrees.snapshots import (
+    Snapshot,
+    changes_between,
+    files_lock,
+    huge_among,
+    take_snapshot,
+)
+from core.worktrees.watching import stop_watching, take_checkpoint, watch_folder
 
 log = logging.getLogger(__name__)
 
@@ -49,19 +57,15 @@ def get_checkpoint(db: Db, turn_id: int) -> Snapshot | None:
     return Snapshot.decode(stored) if stored else None
 
 
-async def hold_snapshots(conversation: Conversation, *snapshots: Snapshot) -> None:
-    """Keep them from `git gc`, in one tree under one ref. Use within `git_access`."""
-    checkout, ref = conversation.checkout, checkpoints_ref(conversation.id)
-    held = (await checkout.ask("ls-tree", "--name-only", ref) or "").split()
-    trees = {*held, *[await keep_snapshot(checkout, snapshot) for snapshot in snapshots]}
-    entries = [f"040000 tree {tree}\t{tree}" for tree in trees]
-    await checkout.git("update-ref", ref, await checkout.git("mktree", "-z", stdin=entries))
-
-
 async def drop_checkpoints(services: Services, conversation: Conversation) -> None:
-    if conversation.git_dir:
-        repo = repo_of(services.config, conversation)
-        await repo.ask("update-ref", "-d", checkpoints_ref(conversation.id))
+    """Conversations that share a folder share its snapshots, which go with the last of them."""
+    await drop_forked_files(services, conversation)
+    sql = "SELECT 1 FROM conversations WHERE folder = ? AND id != ?"
+    is_shared = await services.store.run(Db.value, sql, str(conversation.folder), conversation.id)
+    if conversation.git_dir and not is_shared:
+        async with files_lock(conversation.folder):
+            await stop_watching(conversation.folder)
+            await SnapshotStore(conversation.checkout).drop()
 
 
 async def with_changes(services: Services, turn: Turn, ending: Ending) -> Ending:
@@ -79,7 +83,11 @@ async def with_changes(services: Services, turn: Turn, ending: Ending) -> Ending
     except GitError as error:
         log.warning("No changes listed for %s: %s", conversation.id, error.output)
         return ending
-    return replace(ending, after_tree=tree, changes=tuple(changes))
+    # A file that has outgrown the snapshots is missing from the tree, but was not deleted.
+    emptied = [change.path for change in changes if change.removed and not change.added]
+    huge = await asyncio.to_thread(huge_among, conversation.folder, emptied) if emptied else ()
+    listed = tuple(change for change in changes if change.path not in huge)
+    return replace(ending, after_tree=tree, changes=listed)
 
 
 async def note_churn(store: Store, conversation: Conversation, tree: str) -> None:

@@ -3,10 +3,12 @@
 from core.conversations.git_access import git_access
 from core.conversations.memos import add_memo, recap_of
 from core.conversations.records import Conversation, find_conversation, patch_conversation
+from core.conversations.recoveries import repo_of
 from core.conversations.services import Services
 from core.conversations.turns import last_turn
 from core.store import Db
-from core.worktrees.snapshots import take_snapshot
+from core.worktrees.release import commit_as_bot
+from core.worktrees.snapshots import export_snapshot
 
 _LEAD = "[This conversation is a fork of another, with a copy of its files. Before the fork:]"
 
@@ -14,7 +16,25 @@ _LEAD = "[This conversation is a fork of another, with a copy of its files. Befo
 async def fetch_files_to_copy(services: Services, source: Conversation) -> dict[str, str]:
     async with git_access(services, source) as checkout:
         head = await checkout.git("rev-parse", "HEAD")
-        return {"head": head, "tree": await take_snapshot(checkout)}
+        return {"head": head, "tree": await export_snapshot(checkout)}
+
+
+async def hold_forked_files(services: Services, fork_id: str) -> None:
+    """Give them a ref: the fork's worktree may be made long after its source has gone."""
+    fork = await services.store.run(find_conversation, fork_id)
+    if fork and (files := fork.extras.get("fork_files")):
+        repo = repo_of(services.config, fork)
+        held = await commit_as_bot(repo, files["tree"], "Files of a fork", files["head"])
+        await repo.git("update-ref", _ref_of(fork), held)
+
+
+async def drop_forked_files(services: Services, fork: Conversation) -> None:
+    if "fork" in fork.extras and (fork.git_dir or fork.repo in services.config.repos):
+        await repo_of(services.config, fork).ask("update-ref", "-d", _ref_of(fork))
+
+
+def _ref_of(fork: Conversation) -> str:
+    return f"refs/threadhand/forks/{fork.id}"
 
 
 def record_fork(db: Db, fork_id: str, source: Conversation, files: dict[str, str]) -> None:
@@ -40,6 +60,7 @@ async def copy_forked_files(services: Services, conversation: Conversation) -> N
             db.update("conversations", conversation.id, base_commit=source.base_commit)
 
     await services.store.run(copied)
+    await drop_forked_files(services, conversation)
 
 
 def session_to_fork(db: Db, conversation: Conversation) -> str | None:

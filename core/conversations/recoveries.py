@@ -19,6 +19,7 @@ from core.worktrees.base import fetch_base
 from core.worktrees.git import Checkout
 from core.worktrees.release import Contents, put_back, remake_worktree, save_contents
 from core.worktrees.shelving import Shelf, delete_folder, shelve, unshelve
+from core.worktrees.snapshot_store import SnapshotStore
 from core.worktrees.snapshots import Snapshot
 
 KEPT_DAYS = 30
@@ -57,10 +58,6 @@ def repo_of(config: Config, conversation: Conversation) -> Checkout:
     return Checkout(conversation.repo_config(config).path)
 
 
-def checkpoints_ref(conversation_id: str) -> str:
-    return f"refs/threadhand/checkpoints/{conversation_id}"
-
-
 def last_recovery(db: Db, folder: Path) -> Recovery | None:
     row = db.one("SELECT * FROM recoveries WHERE folder = ? ORDER BY id DESC LIMIT 1", str(folder))
     return Recovery(**row) if row else None
@@ -80,7 +77,7 @@ async def save_recovery(
 ) -> Recovery:
     repo, ref = repo_of(services.config, conversation), f"refs/threadhand/recovery/{name}"
     shelf = Shelf.beside(conversation.checkout, name)
-    await save_contents(repo, contents, ref)
+    await save_contents(conversation.checkout, contents, ref)
     saved = Recovery(
         id=0,
         folder=str(conversation.folder),
@@ -203,8 +200,9 @@ async def expire_recoveries(store: Store, now: float) -> None:
         async with worktree_lock(Path(saved.folder)):
             for folder in (saved.shelf.files, saved.shelf.git_dir):
                 await asyncio.to_thread(delete_folder, folder)
-            for ref in (row["ref"], *map(checkpoints_ref, untouched)):
-                await Checkout(Path(saved.repo_path)).ask("update-ref", "-d", ref)
+            await Checkout(Path(saved.repo_path)).ask("update-ref", "-d", row["ref"])
+            if untouched and untouched.git_dir:
+                await SnapshotStore(untouched.checkout).drop()
         await store.run(Db.update, "recoveries", row["id"], ref=None, files="")
     await store.run(
         Db.change,
@@ -213,10 +211,10 @@ async def expire_recoveries(store: Store, now: float) -> None:
     )
 
 
-def _released_ever_since(db: Db, recovery: Recovery) -> list[str]:
-    rows = db.all(
-        "SELECT id FROM conversations WHERE folder = ? AND worktree = 'released'"
-        " AND updated_at < ?",
-        *(recovery.folder, recovery.released_at),
-    )
-    return [row["id"] for row in rows]
+def _released_ever_since(db: Db, recovery: Recovery) -> Conversation | None:
+    """One of that folder's conversations, if none of them has been used since."""
+    rows = db.all("SELECT * FROM conversation_rows WHERE folder = ?", recovery.folder)
+    found = [Conversation.from_row(row) for row in rows]
+    if all(c.worktree == "released" and c.updated_at < recovery.released_at for c in found):
+        return next(iter(found), None)
+    return None

@@ -35,6 +35,8 @@ class Workspace:
     """Given to everything that runs there, as `PORT`."""
     servers: tuple[tuple[str, ...], ...] = ()
     """The commands of the configured MCP servers, which its agent starts."""
+    borrowed_objects: Path | None = None
+    """In place of the repository's shared history, while a git folder of format 1 is upgraded."""
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,11 @@ class UntrustedFolder:
         else:
             self.write(name, data, like)
 
+    def move_in(self, source: Path, name: Name) -> None:
+        """`source` is a trusted file on the same file system."""
+        with self._parent(name) as (folder, leaf):
+            os.replace(source, leaf, dst_dir_fd=folder)
+
     def remove(self, name: Name) -> None:
         with (
             contextlib.suppress(FileNotFoundError, NotADirectoryError),

@@ -13,7 +13,7 @@ from core.processes.launch import Launch, Mount, Workspace
 from core.processes.untrusted import UntrustedFolder
 
 BORROWED_OBJECTS = Path("/run/threadhand/objects")
-"""Where the repository's objects appear, for the private git folder to borrow."""
+"""Where the shared history's objects appear, for the private git folder to borrow."""
 BORROWED_MODULES = BORROWED_OBJECTS.with_name("modules")
 _SYSTEM_KEYS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private", "threadhand")
 _CROWDED = (".ssh", ".config", ".cache", ".local/share", ".local/state", "share", "ssl")
@@ -29,6 +29,23 @@ def private_git_dir(git_dir: Path) -> Path:
 def common_dir(git_dir: Path) -> Path:
     pointer = git_dir / "commondir"
     return (git_dir / pointer.read_text().strip()).resolve() if pointer.exists() else git_dir
+
+
+def history_dir(git_dir: Path) -> Path:
+    return common_dir(git_dir) / "threadhand" / "history"
+
+
+def lent_large_files(git_dir: Path) -> Path:
+    return git_dir / "threadhand-large-files"
+
+
+def git_data_of(folder: Path) -> Path:
+    """Where a checkout's objects are, which need not be within it."""
+    pointer = folder / ".git"
+    if pointer.is_file():
+        named = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").strip()
+        return common_dir((folder / named).resolve())
+    return pointer.resolve() if pointer.exists() else folder
 
 
 def submodule_stores(git_dir: Path) -> dict[Path, Path]:
@@ -57,7 +74,8 @@ def prepare_view(
     """Outer mounts come before those within them."""
     workspace, home = launch.workspace, operator_home(launch)
     secret = [config.data_dir, *config.sources]
-    hidden = [*secret, config.worktree_root, *(repo.path for repo in config.repos.values())]
+    repos = [repo.path for repo in config.repos.values()]
+    hidden = [*secret, config.worktree_root, *repos, *map(git_data_of, repos)]
     crowded = [*hidden, Path("/tmp"), Path("/run")]
     crowded += [
         each / name for each in {home.resolve(), Path.home().resolve()} for name in _CROWDED
@@ -137,18 +155,23 @@ def _git_mounts(config: Config, workspace: Workspace) -> Iterator[Mount]:
     if pointer.exists() and pointer != git_dir:
         yield Mount(pointer, pointer)
     if git_dir:
-        objects = common_dir(git_dir) / "objects"
         yield Mount(private_git_dir(git_dir), git_dir, writable=True)
-        yield Mount(objects, BORROWED_OBJECTS)
-        if (large := objects.with_name("lfs") / "objects").is_dir():  # Git LFS looks beside them.
+        yield from _borrowed_objects(workspace, git_dir)
+        if (large := lent_large_files(git_dir)).is_dir():  # Git LFS looks beside the objects.
             yield Mount(large, BORROWED_OBJECTS.with_name("lfs") / "objects")
         for name, store in submodule_stores(git_dir).items():
             yield Mount(store / "objects", BORROWED_MODULES / name / "objects")
-        alternates = objects / "info" / "alternates"
-        borrowed = alternates.read_text().splitlines() if alternates.exists() else []
-        for folder in (git_dir / "modules", *map(Path, borrowed)):
-            if folder.is_absolute() and folder.is_dir():
-                yield Mount(folder, folder)
+        if (modules := git_dir / "modules").is_dir():
+            yield Mount(modules, modules)
+
+
+def _borrowed_objects(workspace: Workspace, git_dir: Path) -> Iterator[Mount]:
+    objects = workspace.borrowed_objects or history_dir(git_dir) / "objects"
+    yield Mount(objects, BORROWED_OBJECTS)
+    alternates = objects / "info" / "alternates"
+    for folder in map(Path, alternates.read_text().splitlines() if alternates.exists() else []):
+        if folder.is_absolute() and folder.is_dir():
+            yield Mount(folder, folder)
 
 
 def _masks(mounts: list[Mount], hidden: list[Path]) -> list[Mount]:

@@ -12,19 +12,18 @@ from core.conversations.git_access import git_access
 from core.conversations.memos import add_memo
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.services import Services
-from core.conversations.turns import Turn
+from core.conversations.turns import Turn, running_turn
 from core.errors import Refusal
 from core.store import Db
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout, printable
+from core.worktrees.merging import Conflict, merge_in
 from core.worktrees.publish import (
     Author,
     Commit,
-    Conflict,
     commit_all,
     count_commits,
     fetch_branch,
-    merge_in,
     push_branch,
     tip_of,
 )
@@ -42,7 +41,7 @@ class Synced:
 
 @dataclass(frozen=True)
 class Shipment:
-    """A conversation's branch, held by the bot for one person."""
+    """A conversation's branch, in the bot's hands for one person."""
 
     services: Services
     conversation: Conversation
@@ -66,8 +65,9 @@ class Shipment:
             message = subject or conversation.title
         subject, _, body = mask(message).partition("\n")
         message = "\n\n".join(filter(None, [subject, body.strip(), self._trailers()]))
-        if not (commit := await commit_all(self.checkout, message, self._author())):
-            return None
+        async with self._writing():
+            if not (commit := await commit_all(self.checkout, message, self._author())):
+                return None
         await store.run(update_conversation, conversation.id, added=0, removed=0)
         memo = f"[{self.person.name} committed all the changes as {commit.id[:10]}.]"
         await store.run(add_memo, conversation.id, memo)
@@ -87,7 +87,8 @@ class Shipment:
         for name, tip in sources.items():
             message = f"Merge {name} into {self.branch}\n\n{self._trailers()}"
             try:
-                merged[name] = await merge_in(self.checkout, tip, message, self._author())
+                async with self._writing():
+                    merged[name] = await merge_in(self.checkout, tip, message, self._author())
             except Conflict as conflict:
                 return Synced(merged, (name, tip, conflict.paths))
             except Refusal as refusal:
@@ -109,6 +110,14 @@ class Shipment:
         if self.branch in (self.base, usual, await _main_branch(self.repo, remote)):
             require_role(self.person, Role.ADMIN, f"Pushing straight to `{self.branch}`")
         return await push_branch(self.repo, remote.name, self.branch)
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[None]:
+        """The agent may have gone on while the remote was being asked."""
+        async with git_access(self.services, self.conversation, writes=True) as checkout:
+            await self.services.store.run(check_at_rest, self.conversation.id)
+            await _check_branch(checkout, self.branch)
+            yield
 
     def require_remote(self) -> Remote:
         if self.remote is None:
@@ -171,30 +180,47 @@ def last_change(db: Db, conversation_id: str) -> Turn | None:
     return Turn.from_row(row) if row else None
 
 
-@asynccontextmanager
-async def hold_shipment(
-    services: Services, conversation_id: str, person: Person
-) -> AsyncIterator[Shipment]:
+def check_at_rest(db: Db, conversation_id: str) -> None:
+    sharing = db.all(
+        "SELECT id FROM conversations WHERE state = 'running'"
+        " AND folder = (SELECT folder FROM conversations WHERE id = ?)",
+        conversation_id,
+    )
+    if any(running_turn(db, row["id"]) for row in sharing):
+        raise Refusal(
+            "An agent is at work in this folder, so nothing was changed.",
+            fix="Wait for its turn to end, or press Stop.",
+        )
+
+
+async def prepare_shipment(services: Services, conversation_id: str, person: Person) -> Shipment:
     """Restores a released worktree. Refuses one that git is in the middle of changing."""
     conversation = await prepare_folder(services, conversation_id)
     settings = conversation.repo_config(services.config)
     if conversation.git_dir is None:
         raise Refusal(f"`{conversation.repo}` is not a git repository.")
-    async with git_access(services, conversation, writes=True) as checkout:
-        check_nothing_unfinished(checkout)
-        branch, own = await current_branch(checkout), conversation.branch
-        if branch is None or (conversation.worktree != "off" and branch != own):
-            where = f"`{branch}`" if branch else "a detached HEAD"
-            raise Refusal(
-                f"The folder is on {where}, so nothing was changed.",
-                fix=f"Have the agent take its work to {f'`{own}`' if own else 'a branch'}.",
-            )
-        repo, base = Checkout(settings.path), conversation.base or settings.base
-        remote = await find_remote(repo, base)
-        if base in (None, "HEAD"):
-            base = await _main_branch(repo, remote)
-        base = (base or branch).removeprefix(f"{remote.name}/" if remote else "")
-        yield Shipment(services, conversation, person, repo, branch, base, remote)
+    async with git_access(services, conversation) as checkout:
+        own = None if conversation.worktree == "off" else conversation.branch
+        branch = await _check_branch(checkout, own)
+    repo, base = Checkout(settings.path), conversation.base or settings.base
+    remote = await find_remote(repo, base)
+    if base in (None, "HEAD"):
+        base = await _main_branch(repo, remote)
+    base = (base or branch).removeprefix(f"{remote.name}/" if remote else "")
+    return Shipment(services, conversation, person, repo, branch, base, remote)
+
+
+async def _check_branch(checkout: Checkout, own: str | None) -> str:
+    """The branch that is checked out, which must be `own` if that is given."""
+    check_nothing_unfinished(checkout)
+    branch = await current_branch(checkout)
+    if branch is None or own not in (None, branch):
+        where = f"`{branch}`" if branch else "a detached HEAD"
+        raise Refusal(
+            f"The folder is on {where}, so nothing was changed.",
+            fix=f"Have the agent take its work to {f'`{own}`' if own else 'a branch'}.",
+        )
+    return branch
 
 
 async def _main_branch(repo: Checkout, remote: Remote | None) -> str | None:

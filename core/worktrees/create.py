@@ -8,6 +8,7 @@ from pathlib import Path
 from core.errors import Refusal
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout
+from core.worktrees.private_branches import is_private, list_marked, mark_private
 
 repo_locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 """Held while a worktree is registered or removed: git fails on another's half-made folder."""
@@ -22,10 +23,16 @@ async def check_branch_name(repo: Checkout, name: str) -> None:
         )
 
 
-async def list_branches(repo: Checkout) -> list[str]:
-    """Local ones and the remotes', without the remote's name. The bot's own come last."""
+async def list_branches(repo: Checkout, *, private: bool = False) -> list[str]:
+    """Local ones and the remotes', without the remote's name. The bot's own come last.
+
+    `private` adds the conversations' branches that no remote has.
+    """
     listing = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)")
     refs = (await repo.git(*listing, "refs/heads", "refs/remotes")).splitlines()
+    if not private:
+        marked = await list_marked(repo)
+        refs = [ref for ref in refs if not is_private(ref, marked)]
     names = dict.fromkeys(
         ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs
     )
@@ -39,7 +46,7 @@ async def folder_on_branch(repo: Checkout, branch: str) -> str:
 
 async def check_new_branch(repo: Checkout, name: str) -> None:
     await check_branch_name(repo, name)
-    for taken in await list_branches(repo):
+    for taken in await list_branches(repo, private=True):
         if f"{name}/".startswith(f"{taken}/") or taken.startswith(f"{name}/"):
             raise Refusal(
                 f"`{taken}` is already a branch of `{repo.folder.name}`, so nothing was started.",
@@ -70,6 +77,7 @@ async def add_worktree(
 async def put_on_new_branch(checkout: Checkout, branch: str) -> None:
     """The branch tracks nothing, so a bare `git push` cannot move its base."""
     await checkout.git("checkout", "--quiet", "--no-track", "-b", branch)
+    await mark_private(checkout, branch)
 
 
 async def put_on_existing_branch(checkout: Checkout, branch: str, commit: str) -> str:
@@ -78,6 +86,7 @@ async def put_on_existing_branch(checkout: Checkout, branch: str, commit: str) -
         await put_on_new_branch(checkout, branch)
         return ""
     await checkout.git("switch", "--quiet", "--no-guess", branch)
+    await mark_private(checkout, branch)
     if await checkout.ask("merge", "--quiet", "--ff-only", commit) is None:
         return f"`{branch}` and its remote have diverged. This is the local one."
     return ""

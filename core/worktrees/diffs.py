@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from core.worktrees.git import Checkout, printable
+from core.worktrees.snapshot_store import with_snapshots
 
 LARGEST_PATCH = 8 * 2**20
 _KINDS = {"A": "added", "D": "deleted", "R": "renamed", "T": "changed type"}
@@ -62,6 +63,7 @@ class Diff:
 async def read_diff(
     checkout: Checkout, old: str, new: str, paths: Sequence[str] = (), context: int = 3
 ) -> Diff:
+    checkout = with_snapshots(checkout)
     what = ("-r", "-M", old, new, "--", *(f":(literal){path}" for path in paths))
     listing, patch = await asyncio.gather(
         checkout.fields("diff-tree", "-z", "--raw", "--numstat", *what),

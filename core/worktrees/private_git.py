@@ -1,6 +1,6 @@
 """The git folder that an isolated agent has in place of the real one, and what the bot gives it.
 
-It borrows the repository's objects and has refs, an index and a config of its own. The bot's git
+It borrows the shared history and has objects, refs, an index and a config of its own. The bot's git
 never runs on it, since the agent can write all of it: see `core.worktrees.handover`.
 """
 
@@ -12,7 +12,7 @@ import os
 import re
 import shutil
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from core.processes.untrusted import UntrustedFolder
@@ -24,8 +24,12 @@ from core.processes.view import (
     submodule_stores,
 )
 from core.worktrees.git import Checkout
+from core.worktrees.history import History
+from core.worktrees.lending import lend_large_files, lend_objects, list_staged_objects
+from core.worktrees.private_branches import is_private, list_marked
 
 _REFS_BYTES = 2**26
+_PACKED_REF = re.compile(r"^([0-9a-f]{40,64}) (.+)$", re.MULTILINE)
 _LARGE_FILE_BYTES = 5 * 2**30
 _SHARED_SETTINGS = (
     r"^(user\.(name|email)|extensions\.objectformat|filter\..*|core\.(autocrlf|eol|filemode"
@@ -53,6 +57,8 @@ class Agreed:
     """Empty before the first commit."""
     real_stamp: str
     private_stamp: str
+    history: str = ""
+    """The id of the history that it borrows. In format 1 it borrowed the whole repository."""
 
 
 class PrivateGit:
@@ -60,6 +66,7 @@ class PrivateGit:
         assert checkout.git_dir
         self.checkout, self.git_dir = checkout, checkout.git_dir
         self.folder = UntrustedFolder(private_git_dir(self.git_dir))
+        self.history = History(checkout)
         self._record = self.git_dir / "threadhand-agreed.json"
 
     def read_agreed(self) -> Agreed | None:
@@ -69,6 +76,7 @@ class PrivateGit:
             return None
 
     def save_agreed(self, agreed: Agreed) -> None:
+        agreed = replace(agreed, history=self.history.read_id())
         UntrustedFolder(self.git_dir).write(self._record.name, json.dumps(asdict(agreed)).encode())
 
     def real_stamp(self, branch: str) -> str:
@@ -88,11 +96,24 @@ class PrivateGit:
 
     async def give_refs(self) -> None:
         """Branches and tags, to read and merge. Those of other conversations stay out."""
-        listing = await self.checkout.output(
-            *("for-each-ref", "--format=%(objectname) %(refname)"),
-            *("refs/heads", "refs/remotes", "refs/tags"),
+        await asyncio.to_thread(self._write_refs, await self.history.update())
+
+    async def give_objects(self, commit: str, known: str = "") -> None:
+        """Those of the commit and the index. `known` is a commit that the agent has whole."""
+        staged, _ = await asyncio.gather(
+            list_staged_objects(self.checkout, commit), lend_large_files(self.checkout)
         )
-        await asyncio.to_thread(self._write_refs, listing)
+        await lend_objects(self.checkout, self.folder, [commit, *staged], known)
+
+    async def take_back_refs(self, own: str) -> None:
+        """Format 1 gave it the branches of other conversations that a person had named."""
+        marked, refs = await list_marked(self.checkout), self._read_refs()
+        for ref, target in list(refs.items()):
+            if ref == own or not is_private(ref, marked):
+                continue
+            if await self.checkout.ask("merge-base", "--is-ancestor", target, ref) is not None:
+                del refs[ref]
+        self._pack_refs(refs)
 
     async def give_settings(self) -> None:
         found = await self.checkout.ask("config", "-z", "--get-regexp", _SHARED_SETTINGS) or ""
@@ -137,12 +158,16 @@ class PrivateGit:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     os.link(copy.name, target)
 
-    def _write_refs(self, listing: bytes) -> None:
-        packed = self.folder.read("packed-refs", _REFS_BYTES) or b""
-        own = [line for line in packed.splitlines() if line[:1].isalnum()]
-        given = [line for line in listing.splitlines() if b" refs/heads/agent/" not in line]
-        refs = {line.partition(b" ")[2]: line for line in (*own, *given)}
-        self.folder.write("packed-refs", b"".join(refs[name] + b"\n" for name in sorted(refs)))
+    def _read_refs(self) -> dict[str, str]:
+        packed = os.fsdecode(self.folder.read("packed-refs", _REFS_BYTES) or b"")
+        return {ref: target for target, ref in _PACKED_REF.findall(packed)}
+
+    def _pack_refs(self, refs: dict[str, str]) -> None:
+        lines = (f"{refs[ref]} {ref}\n" for ref in sorted(refs, key=os.fsencode))
+        self.folder.write("packed-refs", os.fsencode("".join(lines)))
+
+    def _write_refs(self, given: dict[str, str]) -> None:
+        self._pack_refs(self._read_refs() | given)
         self.folder.copy_in(common_dir(self.git_dir) / "shallow", "shallow")
 
     def _write_submodule(self, name: Path, store: Path, listing: str, url: str) -> None:

@@ -1,17 +1,13 @@
-"""Committing, merging and pushing. Each either happens whole or leaves everything as it was.
+"""Committing, fetching and pushing. Each either happens whole or leaves everything as it was."""
 
-Commits are built aside and the branch moves last, so no half-done merge is ever left behind.
-"""
-
-import asyncio
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from core.errors import Refusal
-from core.worktrees.git import Checkout, GitError, printable
-from core.worktrees.snapshots import changes_between, files_lock, scan, scan_from_index
+from core.worktrees.git import Checkout, GitError, GitUnanswered, printable
+from core.worktrees.snapshot_store import SnapshotStore
+from core.worktrees.snapshots import changes_between, files_lock, scan_from_index
 
 _NETWORK_SECONDS = 600
 _SIGNING_SECONDS = 30
@@ -30,11 +26,6 @@ class Commit:
     files: int
     left_out: list[str]
     """Nested repositories and very large files."""
-
-
-class Conflict(Exception):
-    def __init__(self, paths: list[str]) -> None:
-        self.paths = paths
 
 
 async def tip_of(checkout: Checkout, ref: str) -> str | None:
@@ -57,57 +48,12 @@ async def commit_all(checkout: Checkout, message: str, author: Author) -> Commit
                 "There are unresolved conflicts, so nothing was committed.",
                 fix="Have the agent resolve them first.",
             )
+        await SnapshotStore(checkout).export(tree)
         commit = await write_commit(checkout, tree, [head] if head else [], message, author)
         await checkout.git("read-tree", "--reset", tree)
-        await _move_branch(checkout, head, commit, "commit")
+        await move_branch(checkout, head, commit, "commit")
         others = await checkout.fields("ls-files", "-z", "--others", "--exclude-standard")
     return Commit(commit, len(changes), [printable(path) for path in others])
-
-
-async def merge_in(checkout: Checkout, theirs: str, message: str, author: Author) -> int:
-    """Returns how many commits came in. Uncommitted work in other files stays uncommitted."""
-    async with files_lock(checkout.folder):
-        head = await checkout.git("rev-parse", "--verify", "HEAD")
-        if not (incoming := await count_commits(checkout, theirs, head)):
-            return 0
-        merged = theirs
-        if await count_commits(checkout, head, theirs):
-            tree = await _merge_trees(checkout, head, theirs)
-            merged = await write_commit(checkout, tree, [head, theirs], message, author)
-        if in_the_way := await _in_the_way(checkout, head, merged):
-            raise Refusal(
-                "Uncommitted work in these files is in the way, so nothing was merged.",
-                fix="`!commit` first, then `!sync` again. Move an ignored file aside.",
-                output="\n".join(in_the_way),
-            )
-        await checkout.ask("update-index", "-q", "--refresh")
-        await checkout.git("read-tree", "-m", "-u", head, merged)
-        await _move_branch(checkout, head, merged, "merge")
-    return incoming
-
-
-async def _merge_trees(checkout: Checkout, ours: str, theirs: str) -> str:
-    if not await checkout.ask("merge-base", ours, theirs):
-        raise Refusal("The two branches have no commit in common, so nothing was merged.")
-    listing = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
-    try:
-        return (await checkout.fields(*listing))[0]
-    except GitError as error:
-        if not (said := await checkout.output(*listing)):
-            raise Refusal("`!sync` needs git 2.38 or newer.", output=error.output) from None
-        raise Conflict(said.decode(errors="replace").split("\0")[1:-1]) from None
-
-
-async def _in_the_way(checkout: Checkout, head: str, merged: str) -> list[str]:
-    """Git itself would overwrite an ignored file without a word."""
-    names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames")
-    mine = set(await checkout.fields(*names, head, (await scan(checkout)).tree))
-    coming = await checkout.fields(*names, head, merged)
-    added = await checkout.fields(*names, "--diff-filter=A", head, merged)
-    there = await asyncio.to_thread(
-        lambda: {p for p in added if os.path.isfile(checkout.folder / p)}
-    )
-    return [printable(path) for path in coming if path in mine or path in there]
 
 
 async def write_commit(
@@ -129,7 +75,7 @@ async def write_commit(
         return await checkout.git("commit-tree", *options, env=env, timeout=_SIGNING_SECONDS)
 
 
-async def _move_branch(checkout: Checkout, old: str | None, new: str, why: str) -> None:
+async def move_branch(checkout: Checkout, old: str | None, new: str, why: str) -> None:
     await checkout.git("update-ref", "-m", f"threadhand: {why}", "HEAD", new, old or "")
     await checkout.ask("update-index", "-q", "--refresh")
 
@@ -168,6 +114,9 @@ async def push_branch(repo: Checkout, remote: str, branch: str) -> bool:
         if "(fetch first)" in said or "(non-fast-forward)" in said:
             reason = f"The push was rejected: `{remote}` has other commits on `{branch}`."
             fix = "`!sync` brings them in; then push again."
+        elif isinstance(error, GitUnanswered):
+            reason = f"`{remote}` did not answer, so it may not have the commits."
+            fix = "Push again when it is back."
         elif "[remote rejected]" in said:
             reason, fix = f"The push was rejected by `{remote}`.", "Its reason is below."
         else:

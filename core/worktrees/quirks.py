@@ -2,12 +2,15 @@
 
 import asyncio
 import os
+import shutil
 import stat
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from core.worktrees.confined import open_file
 from core.worktrees.git import Checkout
@@ -53,11 +56,12 @@ async def _store_exact_bytes(
         copies: dict[str, str] = {}
         for path, found in attributes.items():
             with suppress(OSError), open_file(checkout.folder, path) as file:
-                data = file.read()
                 rewrites = found.keys() & {"ident", "working-tree-encoding"}
-                if rewrites or found.get("eol") == "crlf" or b"\r\n" in data:
-                    copies[path] = str(scratch / str(len(copies)))
-                    Path(copies[path]).write_bytes(data)
+                if rewrites or found.get("eol") == "crlf" or _has_carriage_return(file):
+                    file.seek(0)
+                    with (scratch / str(len(copies))).open("wb") as copy:
+                        shutil.copyfileobj(file, copy)
+                    copies[path] = copy.name
         return copies
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -69,16 +73,15 @@ async def _store_exact_bytes(
     return dict(zip(copies, blobs, strict=True))
 
 
+def _has_carriage_return(file: BinaryIO) -> bool:
+    return any(b"\r" in chunk for chunk in iter(partial(file.read, 2**20), b""))
+
+
 async def apply_quirk(checkout: Checkout, path: str, quirk: Quirk) -> None:
     """To a file that git has just written."""
     mode, blob = quirk
-    exact = await checkout.output("cat-file", "blob", blob) if blob else None
-
-    def write() -> None:
-        with open_file(checkout.folder, path, write=True) as file:
-            if exact is not None:
-                file.truncate()
-                file.write(exact)
-            os.fchmod(file.fileno(), mode & 0o777)
-
-    await asyncio.to_thread(write)
+    with open_file(checkout.folder, path, write=True) as file:
+        if blob:
+            await checkout.git("cat-file", "blob", blob, stdout=file)
+            file.truncate()
+        os.fchmod(file.fileno(), mode & 0o777)

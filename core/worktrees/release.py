@@ -14,9 +14,11 @@ from core.processes.view import private_git_dir
 from core.worktrees.base import current_branch
 from core.worktrees.create import add_worktree, repo_locks
 from core.worktrees.git import Checkout, GitError
+from core.worktrees.private_branches import mark_private
 from core.worktrees.rewinding import rewind
 from core.worktrees.shelving import Shelf, delete_folder, is_cache, shelve, thin_out
-from core.worktrees.snapshots import Snapshot, files_lock, keep_snapshot, own_index, scan
+from core.worktrees.snapshot_store import SnapshotStore, with_snapshots
+from core.worktrees.snapshots import Snapshot, files_lock, own_index, scan
 
 _UNFINISHED = {
     "rebase-merge": "rebase",
@@ -67,23 +69,22 @@ async def inspect_worktree(checkout: Checkout, strays: Collection[str] = ()) -> 
     """Hold `files_lock`."""
     check_nothing_unfinished(checkout)
     files, env = await scan(checkout), own_index(checkout)
+    view = with_snapshots(checkout)
     others = ("ls-files", "-z", "--others", "--exclude-standard")
     head, branch, staged, ignored, unrecorded, entries = await asyncio.gather(
         checkout.git("rev-parse", "--verify", "HEAD"),
         current_branch(checkout),
         _index_as_tree(checkout),
-        checkout.fields(*others, "--ignored", "--directory", "--no-empty-directory", env=env),
-        checkout.fields(*others, env=env),
-        checkout.fields("ls-files", "-z", "--stage", env=env),
+        view.fields(*others, "--ignored", "--directory", "--no-empty-directory", env=env),
+        view.fields(*others, env=env),
+        view.fields("ls-files", "-z", "--stage", env=env),
     )
     submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
     unrecorded += [f"{path}/" for path in submodules if any((checkout.folder / path).glob("*"))]
     names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", head)
-    changed = {
-        path for tree in (staged, files.tree) for path in await checkout.fields(*names, tree)
-    }
+    changed = {path for tree in (staged, files.tree) for path in await view.fields(*names, tree)}
     elsewhere = ("--not", "--branches", "--remotes", "--tags")
-    adrift = (await checkout.git("rev-list", head, *strays, *elsewhere, "--")).split()
+    adrift = (await checkout.git("rev-list", "--stdin", *elsewhere, lines=[head, *strays])).split()
     tips = tuple(sorted({head, *strays}.intersection(adrift)))
     caches = {path for path in ignored if path[-1] == "/" and is_cache(checkout.folder / path)}
     return Contents(
@@ -115,7 +116,7 @@ async def is_merged(repo: Checkout, branch: str, base: str) -> bool:
             return True
         if not fork:
             continue
-        squashed = await _commit(repo, f"{tip}^{{tree}}", "Squashed", fork)
+        squashed = await commit_as_bot(repo, f"{tip}^{{tree}}", "Squashed", fork)
         for candidate in (squashed, str(tip)):
             if await _has_copy(repo, target, candidate):
                 return True
@@ -132,27 +133,33 @@ async def _has_copy(repo: Checkout, target: str, tip: str) -> bool:
     return merged == await repo.git("rev-parse", f"{copies[0]}^{{tree}}")
 
 
-async def _commit(repo: Checkout, tree: str, message: str, *parents: str) -> str:
+async def commit_as_bot(repo: Checkout, tree: str, message: str, *parents: str) -> str:
     options = [part for parent in parents for part in ("-p", parent)]
     return await repo.git(
         "commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=_AS_BOT
     )
 
 
-async def save_contents(repo: Checkout, contents: Contents, ref: str) -> None:
+async def save_contents(checkout: Checkout, contents: Contents, ref: str) -> None:
     """The commit has the shape of a stash, so that `git stash apply --index REF` works."""
-    kept = await keep_snapshot(repo, contents.files)
-    exact = [await _commit(repo, kept, "Exact bytes")] if kept != contents.files.tree else []
-    index = await _commit(repo, contents.staged, "Staged work", contents.head, *exact)
-    work = await _commit(repo, contents.files.tree, "Uncommitted work", contents.head, index)
-    await repo.git("update-ref", ref, work)
+    tree, *blobs = contents.files.roots
+    await SnapshotStore(checkout).export(tree, *blobs)
+    exact = []
+    if blobs:
+        kept = await checkout.git("mktree", "-z", stdin=[f"100644 blob {b}\t{b}" for b in blobs])
+        exact.append(await commit_as_bot(checkout, kept, "Exact bytes"))
+    index = await commit_as_bot(checkout, contents.staged, "Staged work", contents.head, *exact)
+    work = await commit_as_bot(checkout, tree, "Uncommitted work", contents.head, index)
+    await checkout.git("update-ref", ref, work)
 
 
 async def put_away(repo: Checkout, checkout: Checkout, contents: Contents, shelf: Shelf) -> None:
     """Hold `files_lock`, and save the contents first. The shelf keeps all that they lack."""
     # A filter may drop part of a file, and git does not look at one that it assumes unchanged.
     whole = (":(attr:!filter)", ":(attr:filter=lfs)")
-    listing = await checkout.fields("ls-files", "-z", "-v", "--", *whole, env=own_index(checkout))
+    listing = await with_snapshots(checkout).fields(
+        "ls-files", "-z", "-v", "--", *whole, env=own_index(checkout)
+    )
     await shelve(repo, checkout, shelf)
     await thin_out(shelf, (entry[2:] for entry in listing if entry[0] == "H"), contents.caches)
 
@@ -176,6 +183,7 @@ async def remake_worktree(repo: Checkout, folder: Path, branch: str | None, star
     try:
         if branch:
             await checkout.git("checkout", "--quiet", *([] if tip else ["-b"]), branch, "--")
+            await mark_private(checkout, branch)
     except GitError as error:
         await remove_worktree(repo, folder, checkout.git_dir)
         raise Refusal(

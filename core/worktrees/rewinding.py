@@ -13,7 +13,8 @@ from core.errors import Refusal
 from core.worktrees.confined import remove_file
 from core.worktrees.git import Checkout, GitError, printable
 from core.worktrees.quirks import apply_quirk
-from core.worktrees.snapshots import Snapshot, scan
+from core.worktrees.snapshot_store import with_snapshots
+from core.worktrees.snapshots import Snapshot, huge_among, scan
 
 _ABSENT, _SUBMODULE = "000000", "160000"
 
@@ -21,14 +22,21 @@ _ABSENT, _SUBMODULE = "000000", "160000"
 async def prepare_rewind(checkout: Checkout, target: Snapshot) -> Snapshot:
     """The files as they are now, with any ignored ones that a rewind would write over."""
     current = await scan(checkout)
-    writes, _ = await _plan(checkout, current, target)
+    writes, _ = await _plan(with_snapshots(checkout), current, target)
     new = [path for path, is_new in writes.items() if is_new]
     in_the_way = await asyncio.to_thread(_in_the_way, checkout.folder, new)
+    if huge := await asyncio.to_thread(huge_among, checkout.folder, in_the_way):
+        raise Refusal(
+            f"`{printable(min(huge))}` is in the way and too large to keep a copy of, so no file"
+            " was changed.",
+            fix="Move it out of the way, then try again.",
+        )
     return await scan(checkout, in_the_way) if in_the_way else current
 
 
 async def rewind(checkout: Checkout, current: Snapshot, target: Snapshot) -> list[str]:
     """Returns the paths that were written or removed."""
+    checkout = with_snapshots(checkout)
     writes, removals = await _plan(checkout, current, target)
     with tempfile.TemporaryDirectory() as scratch:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -68,6 +76,10 @@ async def _plan(
             writes[path] = old in (_ABSENT, _SUBMODULE)
         elif old not in (_ABSENT, _SUBMODULE):
             removals.append(path)
+    # An untracked file that has outgrown the snapshots looks absent, and is left alone.
+    absent = [path for path, is_new in writes.items() if is_new]
+    for path in await asyncio.to_thread(huge_among, checkout.folder, absent):
+        del writes[path]
     return writes, removals
 
 

@@ -9,17 +9,19 @@ import json
 import os
 import shutil
 import stat
+import tempfile
 import time
 import weakref
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from core.processes.view import common_dir
 from core.worktrees.git import Checkout, GitError, printable
 from core.worktrees.quirks import Quirk, find_quirks
+from core.worktrees.snapshot_store import SnapshotStore, with_snapshots
 
 Found = dict[str, os.stat_result]
 LARGEST_NEW_FILE = 100 * 2**20
@@ -46,6 +48,11 @@ class Snapshot:
     tree: str
     """Every file that is not ignored, as git would commit it."""
     quirks: Mapping[str, Quirk] = field(default_factory=dict)
+
+    @property
+    def roots(self) -> list[str]:
+        """The objects from which all of it can be reached."""
+        return [self.tree, *sorted({blob for _, blob in self.quirks.values() if blob})]
 
     def encode(self) -> str:
         return json.dumps([self.tree, self.quirks], sort_keys=True)
@@ -75,29 +82,75 @@ async def take_snapshot(checkout: Checkout) -> str:
 
 async def scan(checkout: Checkout, also: Collection[str] = ()) -> Snapshot:
     """Hold `files_lock`. The files in `also` are recorded even if they are ignored."""
-    index = Path(own_index(checkout)["GIT_INDEX_FILE"])
+    index, store = _index_path(checkout), SnapshotStore(checkout)
+    if not index.parent.is_dir():
+        raise GitError(f"The git data of `{checkout.folder}` is missing.")
+    if not store.objects.is_dir():
+        forget_last_scan(checkout)
+        await store.create(await checkout.ask("rev-parse", "--verify", "--quiet", "HEAD"))
     try:
-        return await _scan(checkout, index, also)
+        return await _scan(with_snapshots(checkout), index, also)
     except GitError:
-        # `git gc` does not know of this index, and may have pruned what it names.
-        index.unlink(missing_ok=True)
-        index.with_suffix(".json").unlink(missing_ok=True)
-        return await _scan(checkout, index, also)
+        # A `git gc` may have pruned an object between git's finding it and the store's copying it.
+        forget_last_scan(checkout)
+        return await _scan(with_snapshots(checkout), index, also)
+
+
+def forget_last_scan(checkout: Checkout) -> None:
+    index = _index_path(checkout)
+    index.unlink(missing_ok=True)
+    index.with_suffix(".json").unlink(missing_ok=True)
+
+
+def _index_path(checkout: Checkout) -> Path:
+    return Path(own_index(checkout)["GIT_INDEX_FILE"])
+
+
+async def scan_if_unchanged(checkout: Checkout) -> Snapshot | None:
+    """The last snapshot, if the files are still those. It stores nothing. Hold `files_lock`."""
+    last, stamp = await _last_scan(_index_path(checkout))
+    if not last.snapshot.tree or not SnapshotStore(checkout).objects.is_dir():
+        return None
+    if any(await _differences(with_snapshots(checkout), last, stamp, ())):
+        return None
+    return last.snapshot if last.stamp == stamp else await scan(checkout)
+
+
+async def measure_uncommitted(checkout: Checkout) -> list[Change]:
+    """What a snapshot taken now would have that HEAD has not. It keeps no copy of any file."""
+    async with files_lock(checkout.folder):
+        view, index = with_snapshots(checkout), _index_path(checkout)
+        last, stamp = await _last_scan(index)
+        if not view.objects or not last.snapshot.tree:
+            return await changes_between(checkout, "HEAD", (await scan(checkout)).tree)
+        present, gone = await _differences(view, last, stamp, ())
+        if not present and not gone:
+            return await changes_between(view, "HEAD", last.snapshot.tree)
+        with tempfile.TemporaryDirectory(dir=view.objects[0]) as scratch:
+            view = replace(view, objects=(Path(scratch), *view.objects))
+            env = {"GIT_INDEX_FILE": str(await asyncio.to_thread(shutil.copy2, index, scratch))}
+            await _update_index(view, env | _NO_CRLF_ERRORS, present, gone)
+            return await changes_between(view, "HEAD", await view.git("write-tree", env=env))
 
 
 async def scan_from_index(checkout: Checkout) -> Snapshot:
     """Slower than `scan`, which can miss a submodule that no `.gitmodules` names."""
     await scan(checkout)  # It notes the quirks of files that the real index already has.
-    Path(own_index(checkout)["GIT_INDEX_FILE"]).unlink(missing_ok=True)
+    _index_path(checkout).unlink(missing_ok=True)
     return await scan(checkout)
 
 
-async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snapshot:
+async def _last_scan(index: Path) -> tuple["_Notes", str]:
+    """Its notes, and the stamp that notes made now would have."""
     try:
         stamp = _stamp(index.with_name("index"), common_dir(index.parent) / "info" / "exclude")
-        last = await asyncio.to_thread(_resume, index)
+        return await asyncio.to_thread(_resume, index), stamp
     except OSError as error:
-        raise GitError(f"The git data of `{checkout.folder}` is missing.") from error
+        raise GitError(f"The git data in `{index.parent}` cannot be used.") from error
+
+
+async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snapshot:
+    last, stamp = await _last_scan(index)
     lately = time.time_ns() - 2 * 10**9
     present, gone = await _differences(checkout, last, stamp, also)
     if last.snapshot.tree and not present and not gone and last.stamp == stamp:
@@ -113,6 +166,9 @@ async def _scan(checkout: Checkout, index: Path, also: Collection[str]) -> Snaps
     tree, quirks = await asyncio.gather(record(), find_quirks(checkout, modes))
     kept = {p: q for p, q in last.snapshot.quirks.items() if p not in present and p not in gone}
     snapshot = Snapshot(tree, dict(sorted((kept | quirks).items())))
+    if snapshot != last.snapshot:
+        new_roots = {*snapshot.roots} - {*last.snapshot.roots}
+        await SnapshotStore(checkout).complete(new_roots, last.snapshot.tree)
     times = last.recent | {path: facts.st_ctime_ns for path, facts in present.items()}
     recent = {path: at for path, at in times.items() if at > lately and path not in gone}
     _Notes("" if also else stamp, snapshot, recent).write(index)
@@ -141,6 +197,8 @@ async def _differences(
         gone |= {*ours} - {*tracked}
     present |= await asyncio.to_thread(_recordable, folder, also) if also else {}
     gone -= set(also)
+    if huge := {path for path, facts in present.items() if is_huge(facts)}:
+        gone |= huge - set(await checkout.fields("ls-files", "-z"))
     return {path: facts for path, facts in present.items() if path not in gone}, gone
 
 
@@ -195,9 +253,7 @@ async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[Found, set[
     changed = [path for kind, path in zip(known[::2], known[1::2], strict=True) if kind != "D"]
     found = await asyncio.to_thread(_recordable, checkout.folder, [*changed, *new])
     # A nested repository, which git names with a slash, and a huge file count only if tracked.
-    doubtful = {
-        p for p in new if p in found and (p[-1] == "/" or found[p].st_size > LARGEST_NEW_FILE)
-    }
+    doubtful = {p for p in new if p in found and (p[-1] == "/" or is_huge(found[p]))}
     tracked = set(await checkout.fields("ls-files", "-z")) if doubtful else set()
     present = {
         path.removesuffix("/"): facts
@@ -206,6 +262,14 @@ async def _look(checkout: Checkout, env: Mapping[str, str]) -> tuple[Found, set[
     }
     unreadable = {p for p in changed if p not in found and os.path.isfile(checkout.folder / p)}
     return present, set(known[1::2]) - present.keys() - unreadable
+
+
+def is_huge(facts: os.stat_result) -> bool:
+    return facts.st_size > LARGEST_NEW_FILE
+
+
+def huge_among(folder: Path, paths: Iterable[str]) -> set[str]:
+    return {path for path, facts in _recordable(folder, paths).items() if is_huge(facts)}
 
 
 def _recordable(folder: Path, paths: Iterable[str]) -> Found:
@@ -231,17 +295,16 @@ async def _update_index(
 async def changes_between(checkout: Checkout, old: str, new: str) -> list[Change]:
     if old == new:
         return []
-    listing = await checkout.fields("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
+    counted = ("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
+    listing = await with_snapshots(checkout).fields(*counted)
     return [
         Change(path, None, None) if added == "-" else Change(path, int(added), int(removed))
         for added, removed, path in (printable(line).split("\t", 2) for line in listing)
     ]
 
 
-async def keep_snapshot(checkout: Checkout, snapshot: Snapshot) -> str:
-    """A tree from which all of the snapshot can be reached, for a ref to hold on to."""
-    blobs = {blob for _, blob in snapshot.quirks.values() if blob}
-    if not blobs:
-        return snapshot.tree
-    entries = [f"040000 tree {snapshot.tree}\tfiles", *(f"100644 blob {b}\t{b}" for b in blobs)]
-    return await checkout.git("mktree", "-z", stdin=entries)
+async def export_snapshot(checkout: Checkout) -> str:
+    """Like `take_snapshot`, but the repository itself has the tree, for a commit to be made."""
+    tree = await take_snapshot(checkout)
+    await SnapshotStore(checkout).export(tree)
+    return tree

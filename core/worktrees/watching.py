@@ -10,6 +10,7 @@ import os
 import select
 import sys
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -20,12 +21,12 @@ import psutil
 from core.processes.view import common_dir
 from core.tasks import Tasks
 from core.worktrees.git import Checkout, GitError
-from core.worktrees.snapshots import Snapshot, files_lock, scan
+from core.worktrees.snapshots import Snapshot, files_lock, scan, scan_if_unchanged
 
 MOST_FOLDERS = 16
 """Each takes one of a user's inotify instances, of which there are usually 128."""
 _MOST_RENEWALS = 100
-"""Between two turns. A server may write to its log for ever."""
+"""Between two turns. A server may write to its ignored log for ever."""
 _PAUSE_SECONDS = 0.2
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
 _WRITES = 0x2 | 0x4 | 0x8
@@ -64,21 +65,23 @@ async def take_checkpoint(checkout: Checkout) -> Snapshot:
 
 
 async def watch_folder(checkout: Checkout, tree: str | None = None) -> None:
-    """Have the next checkpoint ready, also after edits. `tree` is what the folder just held."""
+    """Have the next checkpoint ready until a file changes. `tree` is what the folder just held."""
     _renewals_left[checkout.folder] = _MOST_RENEWALS
     known = get_known_snapshot(checkout.folder)
     if not known or tree not in (None, known.tree):
-        await _renew(checkout)
+        await _renew(checkout, scan)
 
 
-async def _renew(checkout: Checkout) -> None:
+async def _renew(
+    checkout: Checkout, look: Callable[[Checkout], Awaitable[Snapshot | None]]
+) -> None:
     folder, began = checkout.folder, time.monotonic()
     await _close(_watches.pop(folder, None))
     watch = await _begin(checkout)
     try:
         async with files_lock(folder):
-            snapshot = await scan(checkout)
-            if watch and folder not in _watches:
+            snapshot = await look(checkout)
+            if snapshot and watch and folder not in _watches:
                 watch.snapshot = snapshot
                 _renew_after_edit(checkout, watch, _PAUSE_SECONDS + 5 * (time.monotonic() - began))
                 _watches[folder], watch = watch, None
@@ -89,6 +92,7 @@ async def _renew(checkout: Checkout) -> None:
 
 
 def _renew_after_edit(checkout: Checkout, watch: _Watch, pause: float) -> None:
+    """A write may leave the snapshot true, as one to an ignored file does."""
     loop, folder = asyncio.get_running_loop(), checkout.folder
 
     async def renew() -> None:
@@ -96,7 +100,7 @@ def _renew_after_edit(checkout: Checkout, watch: _Watch, pause: float) -> None:
         if _watches.get(folder) is watch and _renewals_left.get(folder):
             _renewals_left[folder] -= 1
             with suppress(GitError, OSError):  # The next checkpoint meets it too, and logs it.
-                await _renew(checkout)
+                await _renew(checkout, scan_if_unchanged)
 
     def edited() -> None:
         loop.remove_reader(watch.descriptor)

@@ -5,7 +5,8 @@ import pytest
 
 from core.errors import Refusal
 from core.worktrees.git import Checkout
-from core.worktrees.publish import Author, Conflict, commit_all, merge_in, push_branch
+from core.worktrees.merging import Conflict, merge_in
+from core.worktrees.publish import Author, commit_all, push_branch
 from core.worktrees.remotes import parse_remote
 from tests.support.repos import add_remote, commit_files, git, make_repo
 

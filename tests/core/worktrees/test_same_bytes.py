@@ -102,7 +102,7 @@ async def check(root, before, during):
     staged, contents = git(folder, "ls-files", "--stage"), await inspect_worktree(checkout)
     for name in after[1]:
         assert any(f"{name}/".startswith(f"{at.rstrip('/')}/") for at in contents.ignored)
-    await save_contents(repo, contents, "refs/threadhand/recovery/one")
+    await save_contents(checkout, contents, "refs/threadhand/recovery/one")
     await put_away(repo, checkout, contents, shelf := Shelf.beside(checkout, "one"))
     git(repo.folder, "prune", "--expire=now")
     checkout = await remake_worktree(repo, folder, "work", contents.head)

@@ -22,6 +22,7 @@ from core.worktrees.release import (
 )
 from core.worktrees.rewinding import prepare_rewind, rewind
 from core.worktrees.shelving import Shelf, unshelve
+from core.worktrees.snapshot_store import with_snapshots
 from core.worktrees.snapshots import scan
 from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
 from tests.support.chat import eventually
@@ -58,7 +59,7 @@ def write(checkout, files):
 
 async def names(checkout):
     tree = (await scan(checkout)).tree
-    return set(git(checkout.folder, "ls-tree", "-r", "--name-only", tree).splitlines())
+    return set(await with_snapshots(checkout).fields("ls-tree", "-r", "-z", "--name-only", tree))
 
 
 async def go_to(checkout, target):
@@ -69,7 +70,7 @@ async def go_to(checkout, target):
 
 async def release(repo, work):
     contents = await inspect_worktree(work)
-    await save_contents(repo, contents, REF)
+    await save_contents(work, contents, REF)
     await put_away(repo, work, contents, Shelf.beside(work, "one"))
     return contents
 
@@ -98,8 +99,9 @@ async def test_a_checkpoint_is_skipped_only_while_nothing_has_changed(work):
         edit()
         assert known != await take_checkpoint(work) == await scan(work)
 
+    write(work, {".gitignore": "*.log\n"})
     await watch_folder(work)
-    write(work, {"by/hand": ""})
+    write(work, {"ignored.log": ""})
     assert await eventually(lambda: get_known_snapshot(folder)) == await scan(work)
 
 
@@ -146,7 +148,8 @@ async def test_a_submodule_that_is_not_checked_out_follows_the_index(work):
     (work.folder / "lib").mkdir()
     for commit in ("1" * 40, "2" * 40):
         git(work.folder, "update-index", "--add", "--cacheinfo", f"160000,{commit},lib")
-        assert git(work.folder, "rev-parse", f"{(await scan(work)).tree}:lib") == commit
+        tree = (await scan(work)).tree
+        assert await with_snapshots(work).git("rev-parse", f"{tree}:lib") == commit
 
 
 async def test_nothing_planted_in_a_worktree_is_run(repo, work, tmp_path):
@@ -187,7 +190,7 @@ async def test_large_file_storage_keeps_working(repo, work):
     git(repo.folder, "lfs", "install", "--local", "--skip-repo")
     write(work, {".gitattributes": "*.psd filter=lfs -text\n", "logo.psd": "first"})
     before = await scan(work)
-    assert "oid sha256" in git(work.folder, "cat-file", "blob", f"{before.tree}:logo.psd")
+    assert "oid sha256" in await with_snapshots(work).git("cat-file", "-p", f"{before.tree}:logo.psd")
     write(work, {"logo.psd": "second one"})
     await go_to(work, before)
     assert (work.folder / "logo.psd").read_text() == "first"
