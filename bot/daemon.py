@@ -35,6 +35,7 @@ from core.errors import Refusal
 from core.processes.supervisor import Supervisor
 from core.starting.known_secrets import fetch_kept_secrets
 from core.store import Db, Store
+from core.worktrees.enclosing import check_repo_paths
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
@@ -56,6 +57,7 @@ async def run_daemon(config: Config, mask: Masker) -> None:
         raise Refusal("git is not on the PATH.", fix="Install it, and start again.")
     async with AsyncExitStack() as stack:
         stack.enter_context(only_daemon(config.data_dir))
+        await check_repo_paths(config)
         await add_default_repos(config)
         mask.add(await fetch_kept_secrets(config))
         app = _assemble(config, mask)

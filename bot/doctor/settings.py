@@ -3,6 +3,7 @@
 from bot.doctor.finding import Finding, failed
 from core.config import Config
 from core.errors import Refusal
+from core.worktrees.enclosing import check_repo_paths
 from core.worktrees.git import is_repository
 
 
@@ -19,6 +20,10 @@ async def check_config(config: Config) -> list[Finding]:
     if config.chat_is_on and not config.access.admins and not config.access.members:
         fix = "Message the bot, which tells you your id, and add that to `access.admins`."
         findings.append(Finding("warn", "config", "Nobody may use the bot from chat.", fix))
+    try:
+        await check_repo_paths(config)
+    except Refusal as refusal:
+        return [*findings, failed("config", refusal)]
     for name, repo in config.repos.items():
         if not is_repository(repo.path):
             text = f"`repos.{name}` is outside git, so it gets no worktrees and no Undo."

@@ -16,6 +16,7 @@ from core.config import Config
 from core.delivery.surface import DeliveryError
 from core.errors import Refusal
 from core.processes.sandbox import Sandbox
+from core.worktrees.enclosing import find_enclosing_repository
 
 Values = dict[str, Any]
 _LISTED_REPOS = 20
@@ -60,7 +61,15 @@ def interview(given: Given) -> Values:
             click.secho("Nobody gets in until you add an id to `access.admins`.", fg="yellow")
     if isolation := given.isolation or ("access" in values and _choose_isolation(given)):
         values["isolation"] = isolation
-    return values | {"repos": {name: {"path": str(path)} for name, path in repos.items()}}
+    return values | {"repos": {name: _repo_values(path) for name, path in repos.items()}}
+
+
+def _repo_values(folder: Path) -> Values:
+    if not (root := asyncio.run(find_enclosing_repository(folder))):
+        return {"path": str(folder)}
+    click.echo(f"{folder} is inside the repository {root}, so it becomes a project of that.")
+    project = {"path": str(folder.relative_to(root))}
+    return {"path": str(root), "projects": {finding.repo_name(folder): project}}
 
 
 def _choose_repos(given: Given) -> list[Path]:
