@@ -20,6 +20,7 @@ from core.delivery.plain import shorten
 from core.errors import Refusal
 from core.requests.actions import ToolAction, is_harmless, read_action, whole_call
 from core.requests.grants import fingerprint_of, spend_grant
+from core.requests.guarded import guard_of
 from core.requests.paths import real_path
 from core.requests.questions import MOST_CHOICES, MOST_FIELDS, is_too_large
 from core.requests.responses import cancelled, once, response_to
@@ -145,12 +146,20 @@ def _permission(
         "action": asdict(action),
         "scope": action.scope,
         "links": action.links,
+        "guarded": _guarded_edits(config, conversation, action),
         "options": options,
         "always": bool(settings and settings.always_options),
         "rule": "" if verdict.action == "allow" else verdict.rule,
         "askers": askers_in(db, conversation.id) if verdict.action == "second_person" else [],
     }
     return Draft("approval", action.summary, body)
+
+
+def _guarded_edits(config: Config, conversation: Conversation, action: ToolAction) -> list[str]:
+    if action.kind != "edit":
+        return []
+    covers = guard_of(config, conversation.repo, conversation.folder).for_changes().covers
+    return [path for path in action.paths if covers(path) or covers(real_path(path))]
 
 
 def _is_plan_file(action: ToolAction, profile: Profile) -> bool:

@@ -67,3 +67,12 @@ async def test_the_protocol_log_leaves_out_what_is_written_to_a_guarded_file(pla
     await mina.reply(thread, "!export protocol")
     log = await thread.wait_for_file(f"protocol-{await daemon.id_of(thread)}.jsonl")
     assert b'"rawOutput": "[hidden]"' in log and b"swordfish" not in log
+
+
+async def test_an_approval_does_not_show_what_is_written_to_a_file_of_keys(platform, daemon):
+    await daemon.start(repos={"shop": {"rules": [{"action": "second_person", "kind": "edit"}]}})
+    thread = await platform.person("mina").mention("Set it up\n[[write .env A=swordfish]]")
+    approval = await thread.wait_for("is guarded, so what is written there is not shown")
+    assert ".env" in approval.text and "swordfish" not in await thread.text()
+    await platform.person("ada").click(approval, "Allow once")
+    await thread.wait_for("1 file changed")
