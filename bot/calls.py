@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 
 from bot.app import App
 from core.access.people import Person
@@ -12,13 +13,15 @@ from core.delivery.events import Click, Message
 from core.delivery.forms import Values
 from core.delivery.intake import Incoming
 from core.delivery.notices import add_notice, note_card
+from core.delivery.patience import patiently
 from core.delivery.places import CONSOLE, Place
 from core.delivery.showings import CardKey, show
-from core.delivery.surface import DeliveryError
+from core.delivery.surface import DeliveryError, SlowDown, Unavailable
 from core.delivery.threads import conversation_at
 from core.store import Db
 
 log = logging.getLogger(__name__)
+_WHISPER_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,12 @@ class Call:
         """Answer to this person alone."""
         shown = self.app.mask(note_card(card) if isinstance(card, str) else card)
         platform = self.app.directory.platforms[self.place.platform]
+        whisper = partial(platform.whisper, self.place, self.person.account.key, shown)
         try:
-            await platform.whisper(self.place, self.person.account.key, shown)
+            await patiently(whisper, _WHISPER_SECONDS)
+        except (SlowDown, Unavailable) as error:
+            log.warning("Could not answer %s privately: %r", self.person.id, error)
+            await self.say("The answer is private, and could not be sent just now. Ask again.")
         except DeliveryError as error:
             log.warning("Could not answer %s privately: %r", self.person.id, error)
             await self.say("The answer is private, and could not reach you. Allow direct messages.")

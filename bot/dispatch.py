@@ -3,8 +3,9 @@
 import asyncio
 import difflib
 import re
-import time
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from bot.app import App
 from bot.calls import Call, Press
@@ -18,14 +19,17 @@ from core.access.people import Account, Person, Role, remember_account, require_
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.cards import Card
 from core.delivery.deleted_threads import WAS_DELETED, is_deleted_thread
+from core.delivery.directory import unanswered_questions
 from core.delivery.events import Click, Gap, Message, Replace, Reply, Revision, message_key
 from core.delivery.intake import Incoming, Intake
-from core.delivery.notices import note_card, refusal_card
+from core.delivery.notices import add_notice, note_card, refusal_card
+from core.delivery.patience import patiently
 from core.delivery.places import Place
 from core.delivery.posts import doubt_posts, notice_deletion
-from core.delivery.showings import CardKey
+from core.delivery.showings import CardKey, show
 from core.delivery.surface import DeliveryError, SlowDown, Unavailable
 from core.delivery.threads import conversation_at
+from core.delivery.withholding import TURNED_AWAY
 from core.errors import Refusal, as_refusal
 from core.store import Db
 
@@ -45,6 +49,13 @@ _GUESSES = {
 _CHECKED_REQUESTS = 50
 _CLICK_SECONDS = 2.2
 """Platforms give three, which includes the way there and back."""
+_IN_DOUBT = Refusal(
+    "Your access could not be checked just now, so nothing was done.", fix="Try again in a moment."
+)
+_NOT_SHOWN = (
+    "That was done. This channel now has members from outside the organisation,"
+    " so nothing more is shown here."
+)
 
 
 def parse_command(text: str) -> tuple[Command, str] | None:
@@ -105,15 +116,16 @@ class Dispatcher:
                 await feature.on_revision(self._app, revision)
 
     async def home(self, account: Account) -> Card:
-        try:
-            person = await self._app.directory.fetch_person(account)
-            require_role(person, Role.MEMBER)
-            card = note_card("Give the bot a task to start a conversation. `!help` says more.")
-            card = await self._app.home(person) if self._app.home else card
-            above = (await self.home_notice(person)).blocks
-            return self._app.mask(replace(card, blocks=(*above, *card.blocks)))
-        except Exception as error:
-            return refusal_card(as_refusal(error))
+        with unanswered_questions() as unanswered:
+            try:
+                person = await self._app.directory.fetch_person(account)
+                require_role(person, Role.MEMBER)
+                card = note_card("Give the bot a task to start a conversation. `!help` says more.")
+                card = await self._app.home(person) if self._app.home else card
+                above = (await self.home_notice(person)).blocks
+                return self._app.mask(replace(card, blocks=(*above, *card.blocks)))
+            except Exception as error:
+                return _explain(error, unanswered)
 
     async def home_notice(self, person: Person) -> Card:
         blocks = [block for notice in self._app.home_notices for block in await notice(person)]
@@ -129,14 +141,17 @@ class Dispatcher:
 
     async def _press(self, click: Click) -> Reply:
         app = self._app
-        try:
-            if not (handler := handlers().get(click.action.name)):
-                raise Refusal("That button no longer does anything.", fix="Try `!help`.")
-            person = await app.directory.fetch_person(click.author)
-            require_role(person, handler.role)
-            reply = await handler.run(Press(app, person, click))
-        except Exception as error:
-            reply = refusal_card(as_refusal(error))
+        with unanswered_questions() as unanswered:
+            try:
+                if not (handler := handlers().get(click.action.name)):
+                    raise Refusal("That button no longer does anything.", fix="Try `!help`.")
+                person = await app.directory.fetch_person(click.author)
+                require_role(person, handler.role)
+                reply = await handler.run(Press(app, person, click))
+            except Exception as error:
+                reply = _explain(error, unanswered)
+        if reply is None and click.place and await _fetch_is_withheld(app, click.place):
+            reply = note_card(_NOT_SHOWN)
         if isinstance(reply, Replace):
             return Replace(app.mask(reply.card))
         return app.mask(reply) if isinstance(reply, Card) else reply
@@ -147,11 +162,27 @@ class Dispatcher:
         if reply and click.place:
             card = reply if isinstance(reply, Card) else note_card("That took too long. Try again.")
             platform = self._app.directory.platforms[click.place.platform]
-            await platform.whisper(click.place, click.author.key, card)
+            await patiently(partial(platform.whisper, click.place, click.author.key, card), 60)
 
     async def _handle(self, incoming: Incoming) -> None:
+        """While a platform cannot say who may do what, the message waits, and its thread too."""
+
+        async def attempt() -> None:
+            with unanswered_questions() as unanswered:
+                await self._attempt(incoming, unanswered)
+
+        await patiently(attempt)
+
+    async def _attempt(self, incoming: Incoming, unanswered: Sequence[DeliveryError]) -> None:
         app, message = self._app, incoming.message
+        in_chat = message.place.platform in app.outboxes  # The console works while chat is down.
+
+        def wait_if_in_doubt() -> None:
+            if unanswered and in_chat:
+                raise unanswered[0]
+
         person = await app.directory.fetch_person(message.author)
+        wait_if_in_doubt()
         here = await app.store.run(_look_around, person, message.place)
         text = message.text.replace("\r\n", "\n").strip(" \t\n\u00a0\u200b\ufeff")
         call = Call(app, person, incoming, here, text)
@@ -161,17 +192,26 @@ class Dispatcher:
             return
         try:
             require_role(person, Role.MEMBER)
-            await check_channel(self._app, message.place)
+            await check_channel(self._app, message.place, patience=0)
         except Refusal as refusal:
-            # In a thread that has no replies yet, Slack does not show a private one.
-            answer = call.whisper if here or not message.place.thread else call.say
-            await answer(refusal_card(refusal))
+            wait_if_in_doubt()
+            card = _explain(refusal, unanswered)
+            if here or not message.place.thread:
+                await call.whisper(card)
+            elif in_chat:  # In a thread that has no replies yet, Slack does not show a private one.
+                await incoming.commit(_turn_away, message.place, card)
+            else:
+                await call.say(card)
             return
         try:
             await self._route(call, deleted)
         except Exception as error:
+            took_effect = incoming.handled.is_set()
+            if isinstance(error, Refusal) and not took_effect:
+                wait_if_in_doubt()
             in_channel = not message.place.thread and not message.direct
-            await (call.whisper if in_channel else call.say)(refusal_card(as_refusal(error)))
+            card = _explain(error, () if took_effect else unanswered)
+            await (call.whisper if in_channel else call.say)(card)
 
     async def _route(self, call: Call, deleted: bool) -> None:
         if len(call.text) > (most := self._app.config.limits.message_chars):
@@ -200,29 +240,40 @@ class Dispatcher:
             await start_task(call)
 
 
-async def check_channel(app: App, place: Place) -> None:
+def _explain(error: Exception, unanswered: Sequence[DeliveryError]) -> Card:
+    in_doubt = unanswered and isinstance(error, Refusal)
+    return refusal_card(_IN_DOUBT if in_doubt else as_refusal(error))
+
+
+async def check_channel(app: App, place: Place, patience: float = 60) -> None:
+    """Refuse to begin work where its cards would be withheld."""
     platform = app.directory.platforms.get(place.platform)
     if not platform or place.channel_key in app.config.access.shared_channels:
         return
-    give_up_at = time.monotonic() + 60
-    while True:
-        try:
-            channel = await platform.fetch_channel(place.channel)
-            break
-        except (SlowDown, Unavailable) as error:
-            if time.monotonic() > give_up_at:
-                raise Refusal(
-                    "Who can read this channel could not be checked, so nothing was done.",
-                    fix="Send that again.",
-                ) from error
-            await asyncio.sleep(error.seconds if isinstance(error, SlowDown) else 0.5)
-        except DeliveryError:
-            return  # The bot is not in it, so it can only answer privately.
+    try:
+        channel = await patiently(partial(platform.fetch_channel, place.channel), patience)
+    except (SlowDown, Unavailable) as error:
+        app.directory.note_failure(f"who is in {place.channel_key}", error)
+        raise Refusal(
+            "Who can read this channel could not be checked, so nothing was done.",
+            fix="Try again in a moment.",
+        ) from error
+    except DeliveryError:
+        return  # The bot is not in it, so it can only answer privately.
     if channel.outsiders:
         raise Refusal(
             "This channel has members from outside the organisation.",
             fix=f"An admin can add `{place.channel_key}` to `access.shared_channels`.",
         )
+
+
+async def _fetch_is_withheld(app: App, place: Place) -> bool:
+    outbox = app.outboxes.get(place.platform)
+    return outbox is not None and await outbox.withholding.fetch_has_outsiders(place)
+
+
+def _turn_away(db: Db, place: Place, card: Card) -> None:
+    show(db, CardKey(TURNED_AWAY, add_notice(db, card).id), place)
 
 
 def _look_around(db: Db, person: Person, place: Place) -> Conversation | None:

@@ -85,6 +85,10 @@ class DiscordAdapter:
     async def fetch_channel(self, channel: str) -> Channel:
         return await self._directory.fetch_channel(channel)
 
+    async def fetch_is_shared(self, channel: str) -> bool:
+        """A channel belongs to one server."""
+        return False
+
     async def fetch_groups(self, account_id: str) -> frozenset[str]:
         return await self._directory.fetch_groups(account_id)
 

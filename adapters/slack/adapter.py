@@ -144,6 +144,9 @@ class SlackAdapter:
     async def fetch_channel(self, channel: str) -> Channel:
         return await self._workspace.channels.fetch(channel)
 
+    async def fetch_is_shared(self, channel: str) -> bool:
+        return await self._workspace.fetch_is_shared(channel)
+
     async def fetch_groups(self, account_id: str) -> frozenset[str]:
         return await self._workspace.fetch_groups(account_id)
 

@@ -69,8 +69,7 @@ class Listeners:
                 account = await self._workspace.fetch_account(event["user"])
                 self._tasks.spawn(self._interactions.show_home(account))
             case "member_joined_channel" | "member_left_channel", _:
-                self._workspace.members.forget(event["channel"])
-                self._workspace.channels.forget(event["channel"])
+                self._workspace.forget_channel(event["channel"])
             case "subteam_members_changed", _:
                 self._workspace.groups.clear()
 

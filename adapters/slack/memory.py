@@ -40,6 +40,9 @@ class Cache(Generic[V]):
             self._entries.put(key, entry)
         return await asyncio.shield(entry[1])
 
+    def has(self, key: str) -> bool:
+        return key in self._entries and self._entries[key][0] >= time.monotonic()
+
     def forget(self, key: str) -> None:
         self._entries.pop(key, None)
 

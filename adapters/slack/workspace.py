@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from adapters.slack.api import Api, Json
@@ -10,7 +11,7 @@ from adapters.slack.installation import Identity
 from adapters.slack.memory import Cache, Recent
 from core.access.people import Account
 from core.delivery.places import Place
-from core.delivery.surface import Channel, DeliveryError, Rejected
+from core.delivery.surface import Channel, DeliveryError, Rejected, Unreachable
 from core.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,15 @@ class _User:
     bot: bool
     active: bool
     full_member: bool
+
+
+def _channel_from(info: Json) -> Channel:
+    return Channel(
+        info.get("name", "direct message"),
+        public=not any(map(info.get, ("is_private", "is_im", "is_mpim"))),
+        direct=bool(info.get("is_im")),
+        outsiders=bool(info.get("is_ext_shared") or info.get("is_pending_ext_shared")),
+    )
 
 
 class Workspace:
@@ -83,21 +93,40 @@ class Workspace:
         guests = await self.members.fetch(other) - await self._insiders.fetch("")
         return not guests or guests <= await self.members.fetch(channel)
 
+    async def fetch_is_shared(self, channel: str) -> bool:
+        """A direct message's people never change."""
+        if channel.startswith("D"):
+            return False
+        if self.channels.has(channel):
+            return (await self.channels.fetch(channel)).outsiders
+        return (await self._fetch_listed(channel)).outsiders
+
     def forget_memberships(self) -> None:
         """The events that would have kept them fresh may have been missed."""
         self.members.clear()
         self.groups.clear()
         self.channels.clear()
+        self._joined.clear()
+
+    def forget_channel(self, channel: str) -> None:
+        self.members.forget(channel)
+        self.channels.forget(channel)
+        self._joined.clear()
 
     async def _fetch_is_public(self, channel: str) -> bool:
-        """A board asks this of every channel, and Slack describes only 50 a minute one by one."""
-        joined = await self._joined.fetch("")
-        return joined[channel] if channel in joined else (await self.channels.fetch(channel)).public
+        return (await self._fetch_listed(channel)).public
 
-    async def _load_joined(self, _: str) -> dict[str, bool]:
+    async def _fetch_listed(self, channel: str) -> Channel:
+        """For what is asked of every channel. Slack describes only 50 a minute one by one."""
+        with suppress(Unreachable):  # The list needs the scopes of every kind of channel.
+            if listed := (await self._joined.fetch("")).get(channel):
+                return listed
+        return await self.channels.fetch(channel)
+
+    async def _load_joined(self, _: str) -> dict[str, Channel]:
         kinds = "public_channel,private_channel,mpim"
         joined = self._api.items("users.conversations", "channels", types=kinds)
-        return {each["id"]: not each["is_private"] async for each in joined}
+        return {each["id"]: _channel_from(each) async for each in joined}
 
     async def _learn(self, user_id: str) -> None:
         try:
@@ -123,13 +152,8 @@ class Workspace:
         return self._me.team_id in teams and not guest
 
     async def _load_channel(self, channel: str) -> Channel:
-        info = (await self._api.call("conversations.info", channel=channel))["channel"]
-        return Channel(
-            info.get("name", "direct message"),
-            public=not any(map(info.get, ("is_private", "is_im", "is_mpim"))),
-            direct=bool(info.get("is_im")),
-            outsiders=bool(info.get("is_ext_shared") or info.get("is_pending_ext_shared")),
-        )
+        described = await self._api.call("conversations.info", channel=channel)
+        return _channel_from(described["channel"])
 
     async def _load_members(self, channel: str) -> frozenset[str]:
         members = self._api.items("conversations.members", "members", channel=channel)

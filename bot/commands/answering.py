@@ -20,6 +20,7 @@ from core.delivery.outbox import UNDELIVERED
 from core.delivery.showings import Priority, Showing, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
+from core.delivery.withholding import WITHHELD
 from core.errors import Refusal
 from core.requests.answerers import whom_to_notify
 from core.requests.answers import (
@@ -129,6 +130,7 @@ async def start(app: App) -> None:
             app.tasks.spawn(_send_directly(app, showing))
 
     app.store.listen(UNDELIVERED, undelivered)
+    app.store.listen(WITHHELD, undelivered)
     if seconds := app.config.limits.request_seconds:
         app.tasks.spawn(_expire(app, seconds))
 

@@ -10,6 +10,7 @@ from bot.app import App
 from bot.blueprints import WHOLE_REPO, draw_up
 from bot.calls import Call, Press
 from bot.cards.schedules import run_card, schedule_card, schedules_card
+from bot.dispatch import check_channel
 from bot.feature import Command, Feature, Handler, Scope
 from bot.options import parse_task, write_options
 from bot.racing import draw_up_rivals, start_one_or_race
@@ -169,6 +170,7 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
             raise Refusal(
                 f"{due.creator_name} no longer has access here, or that cannot be checked."
             )
+        await check_channel(app, place, patience=math.inf)
         place = await _open_run(app, due)
         await start_one_or_race(app, creator, place, parse_task(due.task), spend)
     except Exception as error:

@@ -1,7 +1,14 @@
-"""Questions about people and places that only a platform can answer. In doubt, the answer is no."""
+"""Questions about people and places that only a platform can answer.
+
+One that gets no answer grants nothing. It is noted, so that nobody is refused because of it.
+"""
 
 import copy
 import logging
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from core.access.people import OPERATOR, Account, Person, accounts_of, get_account, identify
 from core.config import Config
@@ -10,6 +17,18 @@ from core.delivery.surface import DeliveryError, Platform, SlowDown, Unavailable
 from core.store import Store
 
 log = logging.getLogger(__name__)
+_unanswered: ContextVar[deque[DeliveryError] | None] = ContextVar("unanswered", default=None)
+
+
+@contextmanager
+def unanswered_questions() -> Iterator[deque[DeliveryError]]:
+    """Holds the last passing failure of any question that is asked inside, however deep."""
+    failures: deque[DeliveryError] = deque(maxlen=1)
+    token = _unanswered.set(failures)
+    try:
+        yield failures
+    finally:
+        _unanswered.reset(token)
 
 
 class Directory:
@@ -32,6 +51,8 @@ class Directory:
         log.warning("Could not check %s: %r", question, error)
         if self.failures is not None:
             self.failures.append(error)
+        if isinstance(error, SlowDown | Unavailable) and (noted := _unanswered.get()) is not None:
+            noted.append(error)
 
     @property
     def may_know_later(self) -> bool:

@@ -19,6 +19,7 @@ from core.delivery.posts import Post, Send, get_posts, mark_drawn, plan_sends, s
 from core.delivery.sending import perform, simplified
 from core.delivery.showings import MARKED, Draw, Priority, Showing
 from core.delivery.surface import Rejected, SlowDown, Surface, Unavailable, Unreachable
+from core.delivery.withholding import WITHHELD, Withholding
 from core.store import Db, Store
 from core.tasks import Tasks, wait_for_event
 
@@ -27,6 +28,7 @@ UNDELIVERED = "undelivered"
 """Signalled with a `Showing` that its place would not take."""
 _LONGEST_BACKOFF = 30.0
 _SETTLING_SECONDS = 0.15
+_RECHECK_SECONDS = 2.0
 
 
 @dataclass(eq=False)
@@ -46,6 +48,7 @@ class _Job:
 
 class Outbox:
     def __init__(self, store: Store, surface: Surface, draw: Draw) -> None:
+        self.withholding = Withholding(surface)
         self._store = store
         self._surface = surface
         self._draw = draw
@@ -58,6 +61,7 @@ class Outbox:
         self._stop_listening = self._store.listen(MARKED, self._mark)
         for showing in await self._store.run(showings_due, self._surface.name):
             self._mark(showing)
+        self._tasks.spawn(self._release_withheld())
 
     @property
     def backlog(self) -> int:
@@ -78,6 +82,18 @@ class Outbox:
         await self._jobs[showing.place][showing.id].done.wait()
         first = (await self._store.run(get_posts, showing.id)).get("page 0")
         return first.message_id if first else None
+
+    async def _release_withheld(self) -> None:
+        withholding, name = self.withholding, self._surface.name
+        while True:
+            await asyncio.sleep(_RECHECK_SECONDS)
+            for channel in list(withholding.channels):
+                if not await withholding.fetch_has_outsiders(Place(name, channel)):
+                    due = await self._store.run(showings_due, name)
+                    withholding.channels.remove(channel)
+                    for showing in due:
+                        if showing.place.channel == channel:
+                            self._mark(showing)
 
     def _mark(self, showing: Showing) -> None:
         if showing.place.platform != self._surface.name:
@@ -108,8 +124,11 @@ class Outbox:
             while True:
                 showing = job.showing
                 try:
-                    await self._bring_up_to_date(job)
-                    if job.showing.version <= showing.version:
+                    if self.withholding.holds(showing) or not await self._bring_up_to_date(job):
+                        await self._store.run(Db.signal, WITHHELD, showing)
+                        if self.withholding.holds(showing):
+                            return
+                    elif job.showing.version <= showing.version:
                         return
                     backoff = 0.25
                 except Exception as error:
@@ -133,8 +152,8 @@ class Outbox:
         job.in_place.set()
         await wait_for_event(job.hurried, _SETTLING_SECONDS)
 
-    async def _bring_up_to_date(self, job: _Job) -> None:
-        """Send until the messages match some state at least as new as the present one."""
+    async def _bring_up_to_date(self, job: _Job) -> bool:
+        """Send until the messages match a state at least as new as this one. False: withheld."""
         granted: Claim | None = None
         while True:
             job.hurried.clear()
@@ -148,6 +167,8 @@ class Outbox:
                 if waited:
                     continue
             granted = None
+            if await self.withholding.fetch_holds(showing):
+                return False
             try:
                 await perform(self._store, self._surface, showing, send)
             except SlowDown as limit:
@@ -171,6 +192,7 @@ class Outbox:
             job.in_place.set()
             if job.growing:
                 await wait_for_event(job.hurried, self._surface.limits.progress_seconds)
+        return True
 
     async def _plan(self, job: _Job) -> list[Send]:
         card, posts = await self._store.run(self._read, job.showing)

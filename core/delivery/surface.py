@@ -139,6 +139,9 @@ class Surface(Platform, Protocol):
     def now(self) -> float:
         """The time by the platform's clock."""
 
+    async def fetch_is_shared(self, channel: str) -> bool:
+        """Whether it has outsiders. Asked before every write, so it must be cheap."""
+
     def fits(self, card: Card) -> bool:
         """Whether it can be one message, as this adapter would draw it. Pure, and thread-safe.
 

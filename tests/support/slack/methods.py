@@ -170,7 +170,7 @@ class Methods:
         kinds, user = args.get("types", "public_channel").split(","), args.get("user", BOT)
         joined = [c for c in self.space.channels.values() if user in c.members]
         listed = [
-            {"id": c.id} | ({} if c.kind == "im" else {"is_private": c.kind != "channel"})
+            self.conversations_info({"channel": c.id})["channel"]
             for c in joined
             if _KINDS[c.kind] in kinds
         ]

@@ -83,6 +83,9 @@ class SlackServer:
         """
         self._faults[method].extend([how] * times)
 
+    def recover(self):
+        self._faults.clear()
+
     def restrict_history(self):
         """As for an app that is distributed outside the Marketplace."""
         self.rates |= {"conversations.history": 1, "conversations.replies": 1}
