@@ -5,9 +5,11 @@ from functools import partial
 
 from bot.app import App
 from bot.calls import Call
+from bot.cards.history import history_card
 from bot.feature import Command, Feature
 from bot.starting import open_place
 from bot.teams import fetch_room_beside
+from core.board.visibility import fetch_visible
 from core.conversations.askers import inherit_askers
 from core.conversations.creating import Blueprint, create_conversation, title_from
 from core.conversations.folders import prepare_folder
@@ -17,9 +19,11 @@ from core.conversations.forking import (
     hold_forked_files,
     record_fork,
 )
+from core.conversations.inheriting import inherit_missing_histories
 from core.conversations.turns import Prompt, queue_turn
 from core.delivery.cards import Button, Card, Text
-from core.delivery.notices import note_card, tell_conversation
+from core.delivery.notices import tell_conversation
+from core.delivery.showings import CardKey, show_in_conversation
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation
 from core.store import Db
@@ -52,17 +56,17 @@ async def fork(call: Call) -> None:
     title = title_from(call.text or f"Fork of {source.title}")
     place = await open_place(app, person, beside, title)
     link = app.directory.link_to(place)
+    is_open = bool(await fetch_visible(app.store, app.directory, place, [source]))
 
     def create(db: Db) -> str:
         now = time.time()
         fork_id = create_conversation(db, app.config, plan, person, place, title, now)
-        record_fork(db, fork_id, source, files)
+        record_fork(db, fork_id, source, files, is_open)
         inherit_askers(db, fork_id, source.id)
         told = Text(f"{person.name} forked this as `{fork_id}`.")
         buttons = (Button("Open the fork", url=link),) if link else ()
         tell_conversation(db, source.id, Card(blocks=(told,), buttons=buttons))
-        origin = f"A fork of `{source.id}`, with its history, commits and uncommitted files."
-        tell_conversation(db, fork_id, note_card(origin))
+        show_in_conversation(db, CardKey("history", fork_id), fork_id)
         if call.text:
             prompt = Prompt(person.id, person.name, call.text, extras={"context": {}})
             queue_turn(db, fork_id, prompt, now)
@@ -77,6 +81,12 @@ async def fork(call: Call) -> None:
 async def start(app: App) -> None:
     # First, since `setup` should see the files that the fork will have.
     app.hooks.furnish.insert(0, partial(copy_forked_files, app.engine.services))
+    await app.store.run(inherit_missing_histories)
 
 
-FEATURE = Feature("Agents", commands=(Command("fork", fork, "[TASK]"),), start=start)
+FEATURE = Feature(
+    "Agents",
+    commands=(Command("fork", fork, "[TASK]"),),
+    cards={"history": history_card},
+    start=start,
+)

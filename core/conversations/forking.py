@@ -1,7 +1,8 @@
 """Branching a conversation: a copy of its files, and of its agent's session or a recap."""
 
 from core.conversations.git_access import git_access
-from core.conversations.memos import add_memo, recap_of
+from core.conversations.inheriting import inherit_history
+from core.conversations.memos import FORK_LEAD, add_memo, recap_of
 from core.conversations.records import Conversation, find_conversation, patch_conversation
 from core.conversations.recoveries import repo_of
 from core.conversations.services import Services
@@ -9,8 +10,6 @@ from core.conversations.turns import last_turn
 from core.store import Db
 from core.worktrees.release import commit_as_bot
 from core.worktrees.snapshots import export_snapshot
-
-_LEAD = "[This conversation is a fork of another, with a copy of its files. Before the fork:]"
 
 
 async def fetch_files_to_copy(services: Services, source: Conversation) -> dict[str, str]:
@@ -37,12 +36,17 @@ def _ref_of(fork: Conversation) -> str:
     return f"refs/threadhand/forks/{fork.id}"
 
 
-def record_fork(db: Db, fork_id: str, source: Conversation, files: dict[str, str]) -> None:
+def record_fork(
+    db: Db, fork_id: str, source: Conversation, files: dict[str, str], is_open: bool
+) -> None:
+    """`is_open`: all the fork's readers may read the source."""
     turn = last_turn(db, source.id)
-    fork = {"of": source.id, "turn": turn.id if turn and turn.state == "ended" else 0}
+    # The agent's session holds the whole history, so it goes only where that does.
+    whole = inherit_history(db, fork_id, source, is_open)
+    fork = {"of": source.id, "turn": turn.id if whole and turn and turn.state == "ended" else 0}
     patch_conversation(db, fork_id, "extras", fork=fork, fork_files=files)
-    if recap := recap_of(db, source.id):
-        add_memo(db, fork_id, f"{_LEAD}\n{recap}")
+    if recap := recap_of(db, fork_id):
+        add_memo(db, fork_id, f"{FORK_LEAD}\n{recap}")
 
 
 async def copy_forked_files(services: Services, conversation: Conversation) -> None:
@@ -68,7 +72,7 @@ def session_to_fork(db: Db, conversation: Conversation) -> str | None:
     fork = conversation.extras["fork"]
     source, turn = find_conversation(db, fork["of"]), last_turn(db, fork["of"])
     sql = "SELECT 1 FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
-    untold = not conversation.session_id and db.value(sql, conversation.id, _LEAD)
+    untold = not conversation.session_id and db.value(sql, conversation.id, FORK_LEAD)
     unchanged = turn and turn.id == fork["turn"]
     usable = untold and unchanged and source and source.agent == conversation.agent
     return source.session_id if source and usable else None
@@ -80,5 +84,5 @@ def settle_fork(db: Db, conversation: Conversation, session_id: str) -> None:
     db.change(
         "UPDATE memos SET text = ? WHERE conversation_id = ? AND instr(text, ?) = 1",
         f"[This conversation was forked. From now on, work in {conversation.folder}.]",
-        *(conversation.id, _LEAD),
+        *(conversation.id, FORK_LEAD),
     )
