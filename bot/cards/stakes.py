@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.cards.words import count
+from core.changes.kept import Kept, whereabouts
 from core.changes.releasing import Stakes
 from core.conversations.recoveries import KEPT_DAYS
 from core.delivery.cards import Block, Button, Card, Code, Text, act
@@ -18,10 +19,16 @@ def release_card(stakes: Stakes, lead: str = "") -> Card:
     return Card(f"Release the worktree of “{conversation.title}”?", blocks, (confirm,))
 
 
-def delete_card(stakes: Stakes, lead: str = "") -> Card:
+def delete_card(stakes: Stakes, kept: Kept | None, kept_paths: list[str], lead: str = "") -> Card:
+    """`kept` is what an earlier release has left."""
     conversation = stakes.conversation
     going = "Its transcript and queue are deleted for good. Messages already in chat stay."
+    going += " A fork keeps its copy of the history."
     blocks = (*_lead(lead), Text(going), *_at_stake(stakes))
+    if kept:
+        news = ["Its worktree is already released, and no message will restore it."]
+        blocks += (Text(" ".join(news + whereabouts(kept))),)
+        blocks += tuple(_listing("Uncommitted work:", kept_paths, "uncommitted.txt"))
     confirm = Button("Delete", act("delete", conversation.id, stakes.digest), "danger")
     return Card(f"Delete “{conversation.title}”?", blocks, (confirm,))
 

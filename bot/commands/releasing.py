@@ -9,7 +9,9 @@ from bot.calls import Call, Press
 from bot.cards.stakes import delete_card, release_card
 from bot.feature import Command, Feature, Handler
 from core.access.rights import require_decider
+from core.changes.kept import fetch_kept, fetch_kept_paths
 from core.changes.releasing import (
+    Stakes,
     StakesChanged,
     check_has_worktree,
     delete_conversation,
@@ -20,7 +22,7 @@ from core.changes.tidying import settle_interrupted_releases, tidy_up
 from core.config import Config
 from core.conversations.records import Conversation
 from core.conversations.recoveries import restore_worktree
-from core.delivery.cards import Button, act
+from core.delivery.cards import Button, Card, act
 from core.delivery.events import Replace, Reply
 from core.delivery.notices import note_card
 from core.store import Db
@@ -52,12 +54,18 @@ async def press_release(press: Press) -> Reply:
 async def press_delete(press: Press) -> Reply:
     conversation, engine = await _subject(press), press.app.engine
     if len(press.args) == 1:
-        return delete_card(await fetch_stakes(engine.services, conversation.id))
+        return await _ask_to_delete(press, await fetch_stakes(engine.services, conversation.id))
     try:
-        await delete_conversation(engine, conversation.id, press.person, press.args[1])
+        told = await delete_conversation(engine, conversation.id, press.person, press.args[1])
     except StakesChanged as changed:
-        return Replace(delete_card(changed.stakes, _CHANGED))
-    return Replace(note_card(f"Deleted `{conversation.id}`."))
+        return Replace(await _ask_to_delete(press, changed.stakes, _CHANGED))
+    sees_it_posted = press.click.place == conversation.place
+    return Replace(note_card(f"Deleted `{conversation.id}`.") if sees_it_posted else told)
+
+
+async def _ask_to_delete(press: Press, stakes: Stakes, lead: str = "") -> Card:
+    kept = await fetch_kept(press.app.store, stakes.conversation)
+    return delete_card(stakes, kept, await fetch_kept_paths(kept) if kept else [], lead)
 
 
 async def _subject(press: Press) -> Conversation:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
 from core.changes.forgetting import forget_words, remove_attachments
+from core.changes.kept import deleted_card, fetch_kept
 from core.conversations.checkpoints import drop_checkpoints
 from core.conversations.engine import Engine
 from core.conversations.git_access import git_access
@@ -31,6 +32,8 @@ from core.conversations.recoveries import (
 from core.conversations.services import Services
 from core.conversations.stopping import stop_conversation
 from core.conversations.turns import running_turn
+from core.delivery.cards import Card
+from core.delivery.deleted_threads import mark_threads_deleted
 from core.delivery.notices import note_card, post_notice, tell_conversation
 from core.delivery.places import CONSOLE
 from core.delivery.showings import redraw_header
@@ -247,8 +250,8 @@ async def _remove(services: Services, conversation: Conversation) -> None:
 
 async def delete_conversation(
     engine: Engine, conversation_id: str, person: Person, agreed: str | None = None
-) -> None:
-    """Its worktree is released first, so commits and uncommitted work are kept just the same."""
+) -> Card:
+    """Its worktree is released first, so its work is kept. The card says where."""
     services = engine.services
     conversation = await services.store.run(get_conversation, conversation_id)
     async with worktree_lock(conversation.folder):
@@ -258,21 +261,29 @@ async def delete_conversation(
         await engine.release(conversation_id)
         if stakes.conversation.worktree == "planned" and conversation.folder.exists():
             await _remove(services, conversation)
-        await services.store.run(_delete, conversation_id, person, news, time.time())
+        released = await services.store.run(get_conversation, conversation_id)
+        kept = await fetch_kept(services.store, released)
+        told = deleted_card(conversation_id, person.name, news, kept)
+        await services.store.run(_delete, conversation_id, person, told, time.time())
     await drop_checkpoints(services, conversation)
+    return told
 
 
-def _delete(db: Db, conversation_id: str, person: Person, news: list[str], now: float) -> None:
+def _delete(db: Db, conversation_id: str, person: Person, told: Card, now: float) -> None:
     conversation = check_idle(db, conversation_id)
     stop_conversation(db, conversation_id, person.name, now)
     forget_words(db, conversation)
-    in_chat = [place for place in threads_of(db, conversation_id) if place.platform != CONSOLE]
+    # Every member can open the console thread of a deleted conversation, wherever it began.
+    places = [
+        place
+        for place in threads_of(db, conversation_id)
+        if place.platform != CONSOLE or place == conversation.place
+    ]
+    mark_threads_deleted(db, conversation_id)
     _delete_rows(db, conversation_id)
     add_audit_entry(db, AuditEntry(now, conversation_id, person.id, "deleted", "the conversation"))
-    for place in in_chat:
-        post_notice(
-            db, place, note_card(" ".join([f"{person.name} deleted this conversation.", *news]))
-        )
+    for place in places:
+        post_notice(db, place, told)
 
 
 def _delete_rows(db: Db, conversation_id: str) -> None:
