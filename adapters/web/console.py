@@ -92,7 +92,8 @@ class Console:
         app.on_response_prepare.append(add_headers)
         app.add_routes(all_routes())
         # No access log: it would hold the tokens of links.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        # Cookies set by other ports of the host come here too, and must not lock anyone out.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, max_field_size=2**20)
         await runner.setup()
         self._running.push_async_callback(runner.cleanup)
         self._running.callback(self._hub.close)

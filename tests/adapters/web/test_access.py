@@ -108,6 +108,11 @@ async def test_host_origin_and_key_are_checked(rig, mina):
     assert (await mina.get("/")).status == 200
 
 
+async def test_another_servers_cookies_lock_nobody_out(mina):
+    cookies = "; ".join(f"preview{number}={'x' * 4000}" for number in range(50))
+    assert (await mina.get("/", headers={"Cookie": cookies})).status == 200
+
+
 async def test_behind_a_proxy(rig, stranger):
     await rig.restart(public_url="https://tools.example/agents/")
     link = await rig.console.sign_in_link(ACCOUNTS["mina"])
