@@ -13,6 +13,7 @@ from core.conversations.gates import (
     admit_by_settings,
     read_instructions,
     read_settings_files,
+    trusters_of,
 )
 from core.conversations.records import Conversation, patch_conversation
 from core.conversations.turns import Turn
@@ -36,9 +37,12 @@ async def settings_are_trusted(app: App, conversation: Conversation, turn: Turn)
         return True
     workspace = conversation.workspace(app.config)
     files = await asyncio.to_thread(read_settings_files, profile, workspace)
-    return not files or await app.store.run(
-        admit_by_settings, conversation, turn, files, time.time()
-    )
+    if not files:
+        return True
+    trusters = set(await app.store.run(trusters_of, conversation.repo, files))
+    people = {who: await app.directory.fetch_person_by_id(who) for who in trusters if who}
+    lapsed = {who for who, person in people.items() if not person.is_admin}
+    return await app.store.run(admit_by_settings, conversation, turn, files, time.time(), lapsed)
 
 
 async def instructions(

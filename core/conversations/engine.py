@@ -9,13 +9,14 @@ import time
 
 from core.conversations.answered import queue_late_answers
 from core.conversations.checkpoints import with_changes
+from core.conversations.cut_off import end_cut_off_turns
 from core.conversations.keeping import Keeper
 from core.conversations.live import LiveAgent
 from core.conversations.pins import pinned_ids
 from core.conversations.playing import Play
 from core.conversations.records import patch_conversation
 from core.conversations.services import Services
-from core.conversations.stopping import conversations_with_work, end_interrupted_turns
+from core.conversations.stopping import conversations_with_work
 from core.conversations.turns import WAKE, Ending, Turn, end_turn, running_turn, start_next_turn
 from core.requests.rows import REQUEST_CLOSED
 from core.store import Db
@@ -74,7 +75,7 @@ class Engine:
     async def recover(self) -> None:
         """Clear up after the last daemon. Comes before anyone can click or speak."""
         await self.services.supervisor.end_all()
-        await self.services.store.run(end_interrupted_turns, time.time())
+        await end_cut_off_turns(self.services)
 
     async def start(self) -> None:
         store = self.services.store

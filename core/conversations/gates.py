@@ -1,6 +1,7 @@
 """What holds a turn back before it is sent: a spent budget, or settings that need an admin."""
 
 import hashlib
+from collections.abc import Container
 from pathlib import Path
 
 from core.access.zones import last_midnight, zone_of
@@ -101,12 +102,26 @@ def _describe(path: Path, folder: Path) -> Json:
 
 
 def admit_by_settings(
-    db: Db, conversation: Conversation, turn: Turn, files: list[Json], now: float
+    db: Db,
+    conversation: Conversation,
+    turn: Turn,
+    files: list[Json],
+    now: float,
+    lapsed: Container[str] = (),
 ) -> bool:
-    """An admin's word holds for that content, in all of the repository's conversations."""
-    new = [file for file in files if not get_setting(db, *_trust_key(conversation.repo, file))]
+    """An admin's word holds for that content, in all of the repository's conversations.
+
+    That of the people in `lapsed` no longer does.
+    """
+    trusters = trusters_of(db, conversation.repo, files)
+    new = [file for file, who in zip(files, trusters, strict=True) if not who or who in lapsed]
     title = f"Settings that {conversation.agent} would obey"
     return not new or _hold(db, turn, Draft("settings", title, {"files": new}), now)
+
+
+def trusters_of(db: Db, repo: str, files: list[Json]) -> list[str | None]:
+    """For each file, who trusted it."""
+    return [get_setting(db, *_trust_key(repo, file)) for file in files]
 
 
 def _trust_key(repo: str, file: Json) -> tuple[str, str]:

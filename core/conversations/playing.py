@@ -7,6 +7,7 @@ from core.agents.traffic import AgentError, AgentLost, Json, ReloadFailed
 from core.conversations.answered import is_yielding
 from core.conversations.asking import put_reply_as_plan
 from core.conversations.checkpoints import checkpoint_before
+from core.conversations.cut_off import carry_on_from_last
 from core.conversations.folders import prepare_folder
 from core.conversations.live import LiveAgent
 from core.conversations.memos import drop_memos, get_memos
@@ -82,6 +83,8 @@ class Play:
             await agent.catch_up()
         finally:
             await asyncio.shield(checkpoint)
+        if turn.origin != "person":
+            await store.run(carry_on_from_last, turn.id)
         agent.begin_turn(turn.id)
         self._prompted = agent
         try:

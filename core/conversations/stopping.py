@@ -64,16 +64,18 @@ def is_waiting_on_people(db: Db, conversation_id: str) -> bool:
     )
 
 
-def end_interrupted_turns(db: Db, now: float) -> None:
-    for row in db.all("SELECT * FROM turns WHERE state != 'ended' AND state != 'queued'"):
-        turn = Turn.from_row(row)
-        if turn.state == "stopping":
-            ending = Ending("stopped", turn.detail)
-        elif is_waiting_on_people(db, turn.conversation_id):
-            ending = Ending("waiting")
-        else:
-            ending = Ending("interrupted", "Threadhand restarted during this turn.")
-        end_turn(db, turn, ending, now)
+def cut_off_turns(db: Db) -> list[Turn]:
+    """At start-up: those that the last daemon was playing."""
+    rows = db.all("SELECT * FROM turns WHERE state != 'ended' AND state != 'queued'")
+    return [Turn.from_row(row) for row in rows]
+
+
+def cut_off_ending(db: Db, turn: Turn) -> Ending:
+    if turn.state == "stopping":
+        return Ending("stopped", turn.detail)
+    if is_waiting_on_people(db, turn.conversation_id):
+        return Ending("waiting")
+    return Ending("interrupted", "Threadhand restarted during this turn.")
 
 
 def conversations_with_work(db: Db) -> list[str]:
@@ -101,6 +103,7 @@ def retry_turn(db: Db, turn: Turn, person: Person, now: float) -> None:
     prompt = Prompt(person.id, name, turn.text, extras=extras)
     if turn.outcome == "interrupted":
         lead = f"You were cut off. {person.name} asks you to check what is done and go on with:"
-        prompt = replace(prompt, text=f"{lead}\n{quoted(turn.text)}")
+        text = f"{lead}\n{quoted(turn.text)}"
+        prompt = replace(prompt, text=text, extras=extras | {"continues": turn.id})
     prompt = replace(prompt, origin="answer" if turn.origin == "answer" else "bot")
     add_askers(db, queue_turn(db, turn.conversation_id, prompt, now, first=True), [turn.author])

@@ -3,6 +3,7 @@
 import json
 
 from tests.support.chat import eventually, everywhere, in_chat
+from tests.support.repos import commit_files
 
 BUSY, AT_WORK = "[[settings]] [[wait never]]", '"model"'
 
@@ -144,3 +145,17 @@ async def test_a_former_admins_queued_command_is_not_run(platform, daemon):
     await daemon.kill_and_restart(access={"admins": [], "members": only(platform, "ada")})
 
     await thread.wait_for("changes the agent itself, is for admins")
+
+
+async def test_settings_that_a_former_admin_trusted_are_asked_about_again(platform, daemon):
+    commit_files(daemon.repo, {".gemini/settings.json": "{}"})
+    await daemon.start(agents={"gemini": daemon.config["agents"]["scripted"]})
+    mina, ada = platform.person("mina"), platform.person("ada")
+    thread = await mina.mention("agent=gemini [[say Ready.]]")
+    await ada.click(await thread.wait_for(button="Trust these files"), "Trust these files")
+    await thread.wait_for("Done")
+
+    await daemon.kill_and_restart(access={"admins": only(platform, "noor")})
+    await mina.reply(thread, "[[say Again.]]")
+
+    assert (await thread.wait_for(button="Trust these files")).pinged == {"noor"}

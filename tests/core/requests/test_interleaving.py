@@ -6,7 +6,8 @@ from pathlib import Path
 
 from core.conversations.answered import is_yielding, take_responses
 from core.conversations.stopping import (
-    end_interrupted_turns,
+    cut_off_ending,
+    cut_off_turns,
     is_waiting_on_people,
     stop_conversation,
 )
@@ -124,7 +125,8 @@ class Machine:
 
     def restart(self):
         self.calls = set()
-        end_interrupted_turns(self.db, self.desk.now)
+        for turn in cut_off_turns(self.db):
+            end_turn(self.db, turn, cut_off_ending(self.db, turn), self.desk.now)
 
     def the_store_agrees_with_the_ledger(self):
         def in_state(state):
