@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from core.agents.catalog import Agent
-from core.agents.traffic import AgentError, AgentLost, ReloadFailed
+from core.agents.traffic import NOT_SIGNED_IN, AgentError, AgentLost, ReloadFailed
 from core.conversations.carrying import carry
 from core.conversations.forking import session_to_fork, settle_fork
 from core.conversations.records import Conversation, get_conversation
@@ -46,7 +46,9 @@ async def open_session(services: Services, conversation: Conversation) -> "Sessi
         if not isinstance(refusal, ReloadFailed):
             catalog.faults[agent.name] = refusal.reason
         raise
-    catalog.faults.pop(agent.name, None)
+    # Some agents open a session while signed out, and a spare sends no prompt that would tell.
+    if conversation.state != "spare" or NOT_SIGNED_IN not in catalog.faults.get(agent.name, ""):
+        catalog.faults.pop(agent.name, None)
     return session
 
 
