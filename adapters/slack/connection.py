@@ -194,4 +194,5 @@ class Connection:
                 await self._settled.wait()
             response = await run_async_bolt_app(self._listeners.app, envelope)
         if socket.is_open:
-            await send_async_response(socket, envelope, response, time.time())
+            with suppress(ConnectionError):  # It has just broken. Slack sends the envelope again.
+                await send_async_response(socket, envelope, response, time.time())
