@@ -172,7 +172,11 @@ async def test_a_project_is_furnished_and_its_secrets_stay_masked(platform, daem
             "api": {"path": "api", "instructions": "Mind the SQL."},
         },
     }
-    await daemon.start(repos={"shop": shop}, agents={"namer": {"command": SCRIPTED_AGENT}})
+    await daemon.start(
+        repos={"shop": shop},
+        agents={"namer": {"command": SCRIPTED_AGENT}},
+        sandbox={"read": [str(gate)]},
+    )
     mina = platform.person("mina")
 
     forward = {"is_share": True, "author_name": "Support", "text": "It broke on Tuesday"}
@@ -256,11 +260,13 @@ async def test_branches_pull_requests_and_shared_folders(platform, daemon):
             (noor, f"in={pull_id} look", "is for its owner"),
         ):
             refused = await (await person.mention(task)).wait_for(answer, "Edit")
-        assert len(daemon.query("SELECT id FROM conversations")) == 1
+        assert len(daemon.query("SELECT id FROM listed_conversations")) == 1
         assert len(daemon.query("SELECT id FROM held_tasks")) == 9
         form = await noor.open_form(refused, "Edit")
         assert await noor.submit(form, {"More options": "", "Repository": "notes"}) == ""
-        await eventually(lambda: daemon.query("SELECT 1 FROM conversations WHERE repo = 'notes'"))
+        await eventually(
+            lambda: daemon.query("SELECT 1 FROM listed_conversations WHERE repo = 'notes'")
+        )
 
         theirs = git(github.remote, "commit-tree", f"{tip}^{{tree}}", "-p", tip, "-m", "Forked")
         forked = github.add_fork_pull(theirs)
