@@ -5,6 +5,7 @@ from playwright.async_api import expect
 
 from tests.stories.test_requests import elicit
 from tests.support.chat import eventually
+from tests.support.seeding import seed, seed_daemon
 from tests.support.web.browser import signed_in_page
 
 in_the_console = pytest.mark.parametrize("platform", ["web"], indirect=True)
@@ -59,3 +60,19 @@ async def test_review_comments_and_scripts_queue_behind_an_open_request(platform
     await eventually(lambda: len(daemon.query(sql)) == 2)
     said = daemon.query(sql)
     assert [text.strip() for (text,) in said] == ["Read the review.", "Read the script."]
+
+
+@in_the_console
+async def test_a_held_shortcut_does_not_go_on_to_the_next_row(platform, daemon):
+    seed_daemon(daemon, lambda db: [seed(db, title, age=age) for age, title in enumerate("ABC")])
+    await daemon.start()
+    async with signed_in_page(daemon.sign_in_link) as page:
+        titles = page.locator(".item .row-title")
+        await titles.first.focus()
+        await page.keyboard.down("e")
+        await expect(page.get_by_role("link", name="B", exact=True)).to_be_focused()
+        await page.keyboard.down("e")
+        await page.keyboard.up("e")
+        await page.keyboard.type("j4")
+        await expect(page.get_by_role("img", name="Tagged green")).to_be_visible()
+        await expect(titles).to_have_text(["B", "C"])

@@ -14,7 +14,7 @@ const SETTLE_MS = 500;
 let waiting;
 let pointedAt = false;
 let dragged;
-let jumpedAt = -Infinity;
+let jump = {};
 let asked = 0;
 let received = 0;
 /** The answer to the person's own action is shown at once. This is the request that holds it. */
@@ -24,20 +24,20 @@ const menuIsOpen = () => board.querySelector(".menu:popover-open, [aria-busy='tr
 const keyed = (within, key) => within.querySelector(`[data-key="${CSS.escape(key)}"]`);
 const rows = () => [...list.querySelectorAll(".row")];
 
-/** Whether the focus has just passed to another row, by someone else's doing. */
-export const focusJumped = () => performance.now() - jumpedAt < SETTLE_MS;
+/** Whether the focus has just passed to a row's heir, and nobody has moved it since. */
+export const focusJumped = () => document.activeElement === jump.to && performance.now() - jump.at < SETTLE_MS;
 
 /** Elements are reused for other rows, so the focus has to follow its own row, or pass to its heir. */
-function showAll(fresh, own) {
+function showAll(fresh) {
   const focused = document.activeElement;
   const key = focused.closest("[data-key]")?.dataset.key;
   const at = rows().indexOf(focused.closest(".row"));
   morphChildren(board, fresh);
   const same = key && keyed(board, key);
   if (!key || same?.contains(focused)) return;
-  if (!same && !own) jumpedAt = performance.now();
   const heir = same ?? rows()[at] ?? rows().at(-1);
   (heir?.querySelector(".row-title, button") ?? heir)?.focus({ preventScroll: true });
+  if (!same) jump = { to: document.activeElement, at: performance.now() };
 }
 
 /** Each row says what is true now, but keeps its place and its height. */
@@ -58,9 +58,8 @@ function show() {
   showAges(fresh);
   if (menuIsOpen() || dragged || (pointedAt && received < wanted)) return showInPlace(fresh);
   waiting = undefined;
-  const own = received >= wanted;
-  if (own) wanted = Infinity;
-  showAll(fresh, own);
+  if (received >= wanted) wanted = Infinity;
+  showAll(fresh);
 }
 
 async function refresh(own = false) {
