@@ -190,7 +190,9 @@ async def test_large_file_storage_keeps_working(repo, work):
     git(repo.folder, "lfs", "install", "--local", "--skip-repo")
     write(work, {".gitattributes": "*.psd filter=lfs -text\n", "logo.psd": "first"})
     before = await scan(work)
-    assert "oid sha256" in await with_snapshots(work).git("cat-file", "-p", f"{before.tree}:logo.psd")
+    assert "oid sha256" in await with_snapshots(work).git(
+        "cat-file", "-p", f"{before.tree}:logo.psd"
+    )
     write(work, {"logo.psd": "second one"})
     await go_to(work, before)
     assert (work.folder / "logo.psd").read_text() == "first"
