@@ -1,6 +1,5 @@
-"""Joining isolation to conversations: the check at start-up, their commits and their HOMEs."""
+"""Joining isolation to conversations: the check at start-up, and their commits."""
 
-import asyncio
 from contextlib import suppress
 from functools import partial
 
@@ -8,19 +7,15 @@ from bot.app import App
 from bot.feature import Feature
 from core.changes.upgrading import upgrade_git_data
 from core.conversations.git_access import git_access
-from core.conversations.records import DELETED, Conversation
+from core.conversations.records import Conversation
 from core.conversations.turns import Turn
 from core.delivery.notices import note_card, tell_conversation
 from core.processes.choosing import default_image
-from core.processes.homes import private_home, remove_home, remove_homes
 from core.processes.launch import Workspace
-from core.store import Db
 from core.worktrees.git import GitError
 from core.worktrees.git_process import mark_remote_calls
 from core.worktrees.handover import Handover
 from core.worktrees.merging import is_merge_cut_off
-
-_SWEEP_SECONDS = 3600
 
 
 async def start(app: App) -> None:
@@ -31,8 +26,6 @@ async def start(app: App) -> None:
     app.hooks.give_git.append(partial(_settle, app, True))
     app.hooks.strays.append(partial(_strays, app))
     app.hooks.admit.append(partial(_catch_up, app))
-    app.store.listen(DELETED, lambda deleted: app.tasks.spawn(_clear_away(app, deleted)))
-    app.tasks.spawn(_sweep_homes(app))
     mark_remote_calls(supervisor.variable)
     await upgrade_git_data(app.engine.services)
 
@@ -79,25 +72,6 @@ async def _catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:
             async with git_access(app.engine.services, conversation):
                 pass
     return True
-
-
-async def _clear_away(app: App, conversation_id: str) -> None:
-    running = app.engine.services.supervisor.running
-    own = [each for each in running if each.launch.workspace.conversation_id == conversation_id]
-    await asyncio.gather(*(process.end() for process in own))
-    await asyncio.to_thread(remove_home, private_home(app.config, conversation_id))
-
-
-async def _sweep_homes(app: App) -> None:
-    """Those that a crash left, and those of agents that ran for none, as to write a title."""
-    await app.started.wait()
-    while True:
-        await asyncio.to_thread(remove_homes, app.config, await app.store.run(_conversation_ids))
-        await asyncio.sleep(_SWEEP_SECONDS)
-
-
-def _conversation_ids(db: Db) -> set[str]:
-    return {row["id"] for row in db.all("SELECT id FROM conversations")}
 
 
 FEATURE = Feature(start=start)

@@ -6,12 +6,17 @@ import sqlite3
 import time
 
 from bot.app import App
-from bot.feature import Feature
+from bot.calls import Press
+from bot.feature import Feature, Handler
 from bot.pruning import prune_store
 from core.changes.clearing_homes import clear_homes
+from core.changes.expiring import keep_longer
 from core.changes.releasing import RELEASED
 from core.conversations.records import DELETED
-from core.processes.homes import remove_homes
+from core.conversations.recoveries import KEPT_DAYS
+from core.delivery.events import Reply
+from core.delivery.notices import note_card, tell_conversation
+from core.processes.homes import remove_scratch_homes
 from core.store import Db
 from core.store.erasing import ERASURE_DUE, erase_deleted_text, is_erasure_due
 from core.tasks import wait_for_event
@@ -24,6 +29,18 @@ _REST_FACTOR = 100
 """An erasure holds up the store, so it may take a hundredth of the time."""
 
 
+async def press_keep_longer(press: Press) -> Reply:
+    conversation = await press.conversation(press.args[0])
+
+    def keep(db: Db) -> None:
+        keep_longer(db, conversation.id, press.args[1], time.time())
+        text = f"{press.person.name} kept it for {KEPT_DAYS} more days."
+        tell_conversation(db, conversation.id, note_card(text))
+
+    await press.app.store.run(keep)
+    return None
+
+
 async def _keep_homes_clear(app: App) -> None:
     due = asyncio.Event()
     for topic in (DELETED, RELEASED):
@@ -32,7 +49,7 @@ async def _keep_homes_clear(app: App) -> None:
     while True:
         due.clear()
         await asyncio.wait([app.tasks.spawn(clear_homes(app.engine.services))])
-        await asyncio.to_thread(remove_homes, app.config, ())
+        await asyncio.to_thread(remove_scratch_homes, app.config)
         await wait_for_event(due, _ROUND_SECONDS)
 
 
@@ -73,4 +90,4 @@ async def start(app: App) -> None:
     app.tasks.spawn(_keep_pruning(app))
 
 
-FEATURE = Feature(start=start)
+FEATURE = Feature(handlers=(Handler("keep_released", press_keep_longer),), start=start)

@@ -4,10 +4,11 @@ import asyncio
 import logging
 from pathlib import Path
 
+from core.changes.expiring import expire_recoveries
 from core.changes.releasing import REMOVING, is_unused_run, read_stakes, release_worktree
 from core.conversations.engine import Engine
 from core.conversations.records import Conversation
-from core.conversations.recoveries import expire_recoveries, settle_interrupted_release
+from core.conversations.recoveries import settle_interrupted_release
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
@@ -27,7 +28,7 @@ async def settle_interrupted_releases(services: Services) -> None:
 
 async def tidy_up(engine: Engine, now: float) -> None:
     config, store = engine.services.config, engine.services.store
-    await expire_recoveries(store, now)
+    await expire_recoveries(engine.services, now)
     await asyncio.to_thread(_delete_leftovers, config.worktree_root)
     if not (days := config.limits.worktree_idle_days):
         return

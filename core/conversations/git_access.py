@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from core.conversations.records import Conversation
+from core.conversations.repositories import require_git_data
 from core.conversations.services import Services
 from core.worktrees.git import Checkout
 from core.worktrees.merging import is_merge_cut_off, take_back_merge
@@ -23,6 +24,7 @@ async def git_access(
     An isolated agent commits to git data of its own. Inside this block the repository has those
     commits; with `writes`, the agent gets what the block did to the branch and the index.
     """
+    require_git_data(conversation)
     async with _locks.setdefault(conversation.folder, asyncio.Lock()):
         if is_merge_cut_off(conversation.checkout):
             await take_back_merge(conversation.checkout)

@@ -11,11 +11,17 @@ from pathlib import Path
 from core.config import Config
 from core.conversations.memos import add_memo
 from core.conversations.records import Conversation, get_conversation, update_conversation
+from core.conversations.remaking import (
+    RESTORED,
+    describe_lost_folder,
+    has_commit,
+    remake_from_branch,
+)
+from core.conversations.repositories import is_in_configured_repository
 from core.conversations.services import Services
 from core.delivery.notices import note_card, tell_conversation
 from core.errors import Refusal
 from core.store import Db, Store
-from core.worktrees.base import fetch_base
 from core.worktrees.git import Checkout
 from core.worktrees.release import Contents, put_back, remake_worktree, save_contents
 from core.worktrees.shelving import Shelf, delete_folder, shelve, unshelve
@@ -23,6 +29,10 @@ from core.worktrees.snapshot_store import SnapshotStore
 from core.worktrees.snapshots import Snapshot
 
 KEPT_DAYS = 30
+_CONFLICT = (
+    "It is without its uncommitted work, which conflicts with the branch's newer commits."
+    " `git stash apply {ref}` brings that in."
+)
 _locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
 _restoring: set[asyncio.Task[None]] = set()
 
@@ -40,6 +50,7 @@ class Recovery:
     shelf_files: str
     shelf_git_dir: str
     released_at: float
+    set_aside: int
 
     @property
     def shelf(self) -> Shelf:
@@ -52,9 +63,10 @@ def worktree_lock(folder: Path) -> asyncio.Lock:
 
 
 def repo_of(config: Config, conversation: Conversation) -> Checkout:
-    """Also for a worktree whose repository has left the config."""
-    if conversation.repo not in config.repos and conversation.git_dir:
-        return Checkout(conversation.git_dir.parents[1])
+    """Also for a worktree whose repository the config no longer names."""
+    if conversation.git_dir and not is_in_configured_repository(config, conversation):
+        is_main = conversation.worktree == "off"
+        return Checkout(conversation.folder if is_main else conversation.git_dir.parents[1])
     return Checkout(conversation.repo_config(config).path)
 
 
@@ -90,6 +102,7 @@ async def save_recovery(
         shelf_files=str(shelf.files),
         shelf_git_dir=str(shelf.git_dir),
         released_at=time.time(),
+        set_aside=len(contents.ignored) + len(contents.unrecorded),
     )
     await services.store.run(Db.insert, "recoveries", **asdict(saved) | {"id": None})
     return saved
@@ -128,17 +141,17 @@ async def _restore(services: Services, conversation: Conversation) -> None:
             return
         if others := await store.run(others_in_folder, conversation):
             shared = {"git_dir": str(others[0].git_dir), "furnished": others[0].furnished}
-            await store.run(_mark_restored, conversation.id, "", shared)
+            await store.run(_mark_restored, conversation.id, "", shared, False)
             return
         await store.run(update_conversation, conversation.id, activity="Restoring the worktree")
         found = await _clear_the_way(services, conversation)
         try:
-            checkout, news = await _remake(services, conversation)
+            checkout, news, is_work_back = await _remake(services, conversation)
         except Refusal:
             await store.run(update_conversation, conversation.id, activity="")
             raise
         fresh = {"git_dir": str(checkout.git_dir), "furnished": False}
-        await store.run(_mark_restored, conversation.id, news + found, fresh)
+        await store.run(_mark_restored, conversation.id, news + found, fresh, is_work_back)
 
 
 async def _clear_the_way(services: Services, conversation: Conversation) -> str:
@@ -152,39 +165,59 @@ async def _clear_the_way(services: Services, conversation: Conversation) -> str:
     return f" What was found in its place is now in `{moved}`."
 
 
-async def _remake(services: Services, conversation: Conversation) -> tuple[Checkout, str]:
-    """The worktree, and what people should know of it."""
-    settings = conversation.repo_config(services.config)
-    repo, folder = Checkout(settings.path), conversation.folder
+async def _remake(services: Services, conversation: Conversation) -> tuple[Checkout, str, bool]:
+    """The worktree, what people should know of it, and whether its uncommitted work is back."""
+    repo, folder = Checkout(conversation.repo_config(services.config).path), conversation.folder
     saved = await services.store.run(last_recovery, folder)
-    if saved and saved.ref and await repo.ask("rev-parse", "--verify", "--quiet", saved.ref):
+    if saved is None:
+        checkout, source = await remake_from_branch(services, conversation, conversation.branch)
+        return checkout, await describe_lost_folder(services, conversation, checkout, source), False
+    if saved.ref and await repo.ask("rev-parse", "--verify", "--quiet", saved.ref):
         checkout = await remake_worktree(repo, folder, saved.on_branch, saved.head)
-        news = "The worktree is restored."
+        source, lacks = saved.on_branch or saved.head[:10], []
         if not await put_back(checkout, saved.ref, Snapshot.decode(saved.files)):
-            news = (
-                "The worktree is restored without its uncommitted work, which conflicts with the"
-                f" branch's newer commits. `git stash apply {saved.ref}` brings that in."
-            )
-        is_as_it_was = await checkout.git("rev-parse", "HEAD") == saved.head
-        if not await unshelve(saved.shelf, checkout, overwrite=is_as_it_was):
-            news += f" Files whose names are now taken stay in `{saved.shelf_files}`."
-        return checkout, news
-    patience = services.config.limits.fetch_seconds
-    base = await fetch_base(repo, conversation.base or settings.base, patience)
-    branch = (saved and saved.on_branch) or conversation.branch
-    news = "The worktree is restored."
-    if saved and saved.uncommitted:
-        news += f" Its uncommitted work is gone: that is kept for {KEPT_DAYS} days."
-    return await remake_worktree(repo, folder, branch, base.commit), news
+            lacks.append(_CONFLICT.format(ref=saved.ref))
+    else:
+        branch = saved.on_branch or conversation.branch
+        checkout, source = await remake_from_branch(services, conversation, branch, saved.head)
+        lacks = await _describe_losses(saved, checkout, source)
+    is_work_back = not lacks
+    is_as_it_was = await checkout.git("rev-parse", "HEAD") == saved.head
+    if saved.set_aside and not saved.shelf.files.exists():
+        lacks.append(f"The files that were set aside are gone: {_why_gone(saved)}")
+    elif not await unshelve(saved.shelf, checkout, overwrite=is_as_it_was):
+        lacks.append(f"Files whose names are now taken stay in `{saved.shelf_files}`.")
+    lead = f"The worktree was made again from `{source}`." if lacks else RESTORED
+    return checkout, " ".join([lead, *lacks]), is_work_back
 
 
-def _mark_restored(db: Db, conversation_id: str, news: str, columns: Mapping[str, object]) -> None:
+async def _describe_losses(saved: Recovery, checkout: Checkout, source: str) -> list[str]:
+    """For a recovery whose ref has expired, or is not in this repository."""
+    losses = []
+    if source != saved.on_branch and not await has_commit(checkout, "HEAD", saved.head):
+        losses.append(
+            f"Its last commit, `{saved.head[:10]}`, is not in that. Unless it was merged, its work"
+            " is missing."
+        )
+    if saved.uncommitted:
+        losses.append(f"Its uncommitted work is gone: {_why_gone(saved)}")
+    return losses
+
+
+def _why_gone(saved: Recovery) -> str:
+    return "nothing was found here." if saved.ref else f"the {KEPT_DAYS} days are over."
+
+
+def _mark_restored(
+    db: Db, conversation_id: str, news: str, columns: Mapping[str, object], is_work_back: bool
+) -> None:
     db.update("conversations", conversation_id, **columns)
     update_conversation(db, conversation_id, worktree="ready", activity="")
     if news:
         db.change(
-            "UPDATE recoveries SET folder = ''"
+            "UPDATE recoveries SET folder = '', uncommitted = iif(?, 0, uncommitted)"
             " WHERE folder = (SELECT folder FROM conversations WHERE id = ?)",
+            is_work_back,
             conversation_id,
         )
         tell_conversation(db, conversation_id, note_card(news))
@@ -192,22 +225,17 @@ def _mark_restored(db: Db, conversation_id: str, news: str, columns: Mapping[str
         add_memo(db, conversation_id, memo)
 
 
-async def expire_recoveries(store: Store, now: float) -> None:
-    sql = "SELECT * FROM recoveries WHERE ref IS NOT NULL AND released_at < ?"
-    for row in await store.run(Db.all, sql, now - KEPT_DAYS * 86_400):
-        saved = Recovery(**row)
-        untouched = await store.run(_released_ever_since, saved)
-        async with worktree_lock(Path(saved.folder)):
-            for folder in (saved.shelf.files, saved.shelf.git_dir):
-                await asyncio.to_thread(delete_folder, folder)
-            await Checkout(Path(saved.repo_path)).ask("update-ref", "-d", row["ref"])
-            if untouched and untouched.git_dir:
-                await SnapshotStore(untouched.checkout).drop()
-        await store.run(Db.update, "recoveries", row["id"], ref=None, files="")
+async def drop_recovery(store: Store, saved: Recovery) -> None:
+    """For good. Hold `worktree_lock`."""
+    assert saved.ref
+    untouched = await store.run(_released_ever_since, saved)
+    for folder in (saved.shelf.files, saved.shelf.git_dir):
+        await asyncio.to_thread(delete_folder, folder)
+    await Checkout(Path(saved.repo_path)).ask("update-ref", "-d", saved.ref)
+    if untouched and untouched.git_dir:
+        await SnapshotStore(untouched.checkout).drop()
     await store.run(
-        Db.change,
-        "DELETE FROM recoveries WHERE ref IS NULL"
-        " AND folder NOT IN (SELECT folder FROM conversations)",
+        Db.change, "UPDATE recoveries SET ref = NULL, files = '' WHERE ref = ?", saved.ref
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from core.config import Config
 from core.conversations.records import Conversation
 from core.errors import Refusal
+from core.worktrees.git import GitError
 
 
 def git_dir_of(path: Path) -> Path:
@@ -39,7 +40,7 @@ def require_git_data(conversation: Conversation) -> None:
     """Without it, nothing can be said of what a worktree holds."""
     folder, git_dir = conversation.folder, conversation.git_dir
     if conversation.worktree == "ready" and git_dir and not git_dir.exists() and folder.exists():
-        raise Refusal(
+        raise GitError(
             f"This worktree's git data, `{git_dir}`, is missing, so nothing was done. Its files"
             f" are still in `{folder}`.",
             fix=f"If the repository has moved, an admin can set `repos.{conversation.repo}.path`"

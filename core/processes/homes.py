@@ -136,12 +136,13 @@ def carry_session(state: Iterable[str], session_id: str, source: Path, target: P
     return bool(found)
 
 
-def remove_homes(config: Config, keep: Collection[str]) -> None:
+def remove_scratch_homes(config: Config) -> None:
     """Those of agents that ran for no conversation, as to write a title, and were killed."""
     for pattern in _SCRATCH_HOMES:
         for home in (config.data_dir / "homes").glob(pattern):
-            if home.name not in keep and time.time() - home.stat().st_mtime > _ABANDONED_SECONDS:
-                remove_home(home)
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - home.stat().st_mtime > _ABANDONED_SECONDS:
+                    remove_home(home)
 
 
 def remove_caches(home: Path) -> None:

@@ -1,10 +1,12 @@
 """Repositories and folders that move, and a move to another machine."""
 
+import shutil
+
 import pytest
 
 from tests.support.chat import eventually
 from tests.support.real_agents import use_real_agent
-from tests.support.repos import commit_files, git, make_repo
+from tests.support.repos import add_remote, commit_files, git, make_repo
 
 
 async def release(person, thread):
@@ -81,7 +83,7 @@ async def test_work_goes_on_after_all_three_folders_have_moved(platform, daemon)
     assert not (daemon.folder / "worktrees").exists()
 
 
-@pytest.mark.parametrize("same_path", [False])
+@pytest.mark.parametrize("same_path", [True, False])
 async def test_another_repository_is_refused_and_nothing_is_lost(platform, daemon, same_path):
     commit_files(daemon.repo, {".gitignore": "*.log\n"})
     await daemon.start()
@@ -114,3 +116,30 @@ async def test_an_agent_whose_session_is_tied_to_its_folder_gets_a_recap(
     await mina.reply(thread, "Go on")
     await thread.wait_for("No files changed", count=2)
     assert not await thread.find("Failed")
+
+
+async def test_on_a_new_machine_only_what_was_pushed_is_called_restored(platform, daemon):
+    remote, mina = add_remote(daemon.repo), platform.person("mina")
+    await daemon.start()
+    pushed, unpushed = [await mina.mention("[[unasked echo work > feature.txt]]") for _ in "ab"]
+    for thread in (pushed, unpushed):
+        await thread.wait_for("1 file changed")
+        await mina.reply(thread, "!commit")
+        await thread.wait_for("Committed to")
+    await mina.reply(pushed, "!push")
+    await pushed.wait_for("Pushed")
+    await daemon.cli("backup", daemon.folder / "copy.db")
+    await daemon.stop()
+    for folder in (daemon.repo, daemon.data_dir, daemon.folder / "worktrees"):
+        shutil.rmtree(folder)
+    git(daemon.folder, "clone", "--quiet", "--no-local", "--single-branch", remote, daemon.repo)
+    await daemon.cli("backup", "--restore", daemon.folder / "copy.db")
+    await daemon.start()
+
+    for thread in (pushed, unpushed):
+        await release(mina, thread)
+        await mina.reply(thread, "Go on")
+    await pushed.wait_for("The worktree is restored. It comes from origin/agent/")
+    assert (await daemon.worktree_of(pushed) / "feature.txt").exists()
+    await unpushed.wait_for("made again from main. Work that was only in its lost folder")
+    assert not await unpushed.find("is restored")

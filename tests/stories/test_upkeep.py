@@ -2,10 +2,11 @@
 
 import os
 import time
+from datetime import UTC, datetime, timedelta
 
 from tests.support.chat import eventually, everywhere
 from tests.support.clock import Clock
-from tests.support.repos import git
+from tests.support.repos import commit_files, git
 
 AGED = {"conversations": "updated_at", "recoveries": "released_at", "expiry_warnings": "warned_at"}
 
@@ -82,6 +83,56 @@ async def restart_after(daemon, days):
         daemon.query(f"UPDATE {table} SET {column} = {column} - ?", days * 86_400)
     daemon.query("DELETE FROM clock_spans")
     await daemon.start()
+
+
+async def release_by_idling(daemon, mina):
+    """Returns its thread, and the ignored file that was set aside."""
+    commit_files(daemon.repo, {".gitignore": "*.db\n.env\n"})
+    (daemon.repo / ".env").write_text("PORT=80\n")
+    await daemon.start(repos={"shop": {"copy": [".env"]}})
+    thread = await mina.mention("[[unasked echo results > survey.db]]")
+    await thread.wait_for("No files changed")
+    await restart_after(daemon, 15)
+    await thread.wait_for("after 14 idle days")
+    return thread, next(daemon.folder.glob("worktrees/shop/.released/*/survey.db"))
+
+
+@everywhere
+async def test_ignored_files_expire_only_a_week_after_a_warning(platform, daemon):
+    mina = platform.person("mina")
+    thread, survey = await release_by_idling(daemon, mina)
+    await restart_after(daemon, 31)
+    warning = await thread.wait_for("is deleted in 7 days", "Keep 30 more days")
+    assert "survey.db" in warning.text and ".env" not in warning.text
+    assert platform.name == "web" or warning.pinged == {"mina"}
+
+    await mina.click(warning, "Keep 30 more days")
+    await thread.wait_for("mina kept it for 30 more days")
+    await restart_after(daemon, 24)
+    await thread.wait_for("is deleted in 7 days", count=2)
+    assert survey.exists()
+    await restart_after(daemon, 8)
+    await eventually(lambda: not survey.exists())
+    await mina.reply(thread, "Go on")
+    await thread.wait_for("The files that were set aside are gone")
+    assert not await thread.find("is restored")
+
+
+async def test_a_clock_that_is_400_days_ahead_releases_and_expires_nothing(platform, daemon):
+    clock, mina = Clock(daemon, datetime.now(UTC).isoformat()), platform.person("mina")
+    released, survey = await release_by_idling(daemon, mina)
+    recent, old = await mina.mention("Hello"), await mina.mention("Hello")
+    for thread in (recent, old):
+        await thread.wait_for("No files changed")
+    await daemon.stop()
+    # Its release shows that a round of tidying has been made.
+    sql = "UPDATE conversations SET updated_at = updated_at - 15 * 86400 WHERE id = ?"
+    daemon.query(sql, await daemon.id_of(old))
+    clock.set((datetime.now(UTC) + timedelta(400)).isoformat())
+    await daemon.start()
+    await old.wait_for("after 14 idle days")
+    assert survey.exists() and not await released.find("is deleted in")
+    assert (await daemon.worktree_of(recent)).exists()
 
 
 async def test_a_run_that_changed_nothing_keeps_only_its_session(platform, daemon):

@@ -17,6 +17,8 @@ WHERE decision = 'deleted' LIMIT 1;
 
 -- When a thread was told that the work under a recovery's ref is about to expire.
 CREATE TABLE expiry_warnings (ref TEXT PRIMARY KEY, warned_at REAL NOT NULL) WITHOUT ROWID;
+-- How many ignored files and nested repositories went on its shelf.
+ALTER TABLE recoveries ADD COLUMN set_aside INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX recoveries_by_ref ON recoveries (ref) WHERE ref NOT NULL;
 
 -- When pruning first saw it.
