@@ -17,7 +17,7 @@ from core.config import Config
 from core.conversations.creating import Blueprint
 from core.delivery.places import Place
 from core.errors import Refusal
-from core.processes.choosing import choose_isolation
+from core.processes.choosing import choose_isolation, still_allowed
 from core.requests.modes import check_mode, mode_meant
 from core.starting.references import find_skills
 
@@ -57,7 +57,7 @@ async def draw_up(
         repo = choose_repo(config, place, options, usual, agent, text)
         typed = options.get("project") or usual.of_channel("project", repo)
         project = choose_project(config, repo, typed, usual.last("project", repo), text)
-        level = options.get("isolation") or usual.of_channel("isolation")
+        level = options.get("isolation") or still_allowed(config, usual.of_channel("isolation"))
         image = options.get("image") or usual.of_channel("image", repo)
         isolation, chosen_image = await choose_isolation(config, level, image)
         if isolation == "container" and not image and (last := usual.last("image", repo)):

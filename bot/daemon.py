@@ -24,6 +24,7 @@ from core.agents.pool import Pool
 from core.config import Config
 from core.conversations.engine import Engine
 from core.conversations.opening import load_protocol
+from core.conversations.raising import raise_conversations
 from core.conversations.relocating import follow_moves
 from core.conversations.services import Hooks, Services
 from core.delivery.cards import Card
@@ -132,6 +133,7 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
     for closing in (app.engine.close, app.tasks.close, dispatcher.intake.close):
         stack.push_async_callback(closing)
 
+    await app.store.run(raise_conversations, config, app.catalog)
     await follow_moves(app.engine.services)
     for feature in features():
         if feature.start:

@@ -4,6 +4,7 @@ import asyncio
 import shlex
 from pathlib import Path
 
+from core.conversations.raising import SESSION_ON_HOST
 from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.processes.homes import carry_session, private_home
@@ -24,7 +25,8 @@ async def carry(
             return private_home(services.config, holder.id)
         return Path(settings.env.get("HOME") or Path.home())
 
-    homes = home_of(source), home_of(target)
+    is_still_on_host = source and SESSION_ON_HOST in source.extras
+    homes = home_of(None if is_still_on_host else source), home_of(target)
     return homes[0] == homes[1] or await asyncio.to_thread(carry_session, state, session_id, *homes)
 
 

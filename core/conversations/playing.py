@@ -12,6 +12,7 @@ from core.conversations.folders import prepare_folder
 from core.conversations.live import LiveAgent
 from core.conversations.memos import drop_memos, get_memos
 from core.conversations.plans import move_to_worktree
+from core.conversations.raising import SESSION_ON_HOST, settle_session
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.seat import Seat
 from core.conversations.services import Services
@@ -77,7 +78,7 @@ class Play:
                 return Ending("waiting")
         checkpoint = asyncio.create_task(checkpoint_before(store, conversation, turn))
         try:
-            agent = await self._seat.occupy(conversation)
+            conversation, agent = await self._occupy(conversation)
             memos = {} if _is_agent_command(turn) else await store.run(get_memos, conversation.id)
             blocks = await self._compose(conversation, agent, list(memos.values()))
             await agent.catch_up()
@@ -99,6 +100,20 @@ class Play:
             profile = agent.session.link.agent.profile
             await store.run(put_reply_as_plan, services.config, turn, profile, time.time())
         return await self._parked_or(Ending("done", _CUT_SHORT.get(reason, "")))
+
+    async def _occupy(self, conversation: Conversation) -> tuple[Conversation, LiveAgent]:
+        """A session that began on the host may not reload under isolation, and no retry helps."""
+        store = self._services.store
+        if SESSION_ON_HOST not in conversation.extras:
+            return conversation, await self._seat.occupy(conversation)
+        try:
+            await self._seat.occupy(conversation)
+        except ReloadFailed:
+            await store.run(settle_session, conversation.id, reloaded=False)
+        else:
+            await store.run(settle_session, conversation.id, reloaded=True)
+        conversation = await store.run(get_conversation, conversation.id)
+        return conversation, await self._seat.occupy(conversation)
 
     async def _move(self) -> None:
         services = self._services

@@ -20,6 +20,11 @@ def allowed_levels(config: Config) -> tuple[Level, ...]:
     return LEVELS[LEVELS.index(config.default_isolation) :]
 
 
+def still_allowed(config: Config, saved: str | None) -> str | None:
+    """A level that was saved under another config gives way to a stronger default."""
+    return saved if saved and saved.lower() in allowed_levels(config) else None
+
+
 def default_image(config: Config, level: Level) -> str | None:
     return next(iter(config.container.images), None) if level == "container" else None
 

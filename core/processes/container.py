@@ -60,6 +60,11 @@ class Container:
 
     async def wrap(self, launch: Launch, mark: str) -> Launch:
         image = launch.workspace.image or next(iter(self._settings.images), "")
+        if image and image not in self._settings.images:
+            raise Refusal(
+                f"The image `{image}` is no longer allowed, so nothing was started.",
+                fix="An admin can add it, or another, to `container.images`.",
+            )
         program = await self._find_program(image, launch)
         mounts = await asyncio.to_thread(prepare_view, self._config, self._settings, launch)
         env = inside_env(launch)
