@@ -24,12 +24,14 @@ async def test_nothing_of_a_direct_message_is_readable_elsewhere(platform, daemo
     await secret.wait_for("2 files changed")
     assert git(daemon.repo, "show", "reorganise:plan.md") == "let go in March"
 
-    for _ in ("while it lives", "once it is deleted"):
+    async def look():
         thread = await noor.mention(f"[[unasked {LOOK}]]")
         said = (await thread.wait_for("main\nLooked.")).text
         assert "let go in" not in said and "reorganise" not in said
-        if await secret.find(button="Delete"):
-            await delete(mina, secret)
+
+    await look()
+    await delete(mina, secret)
+    await look()
 
 
 async def test_an_unpublished_branch_is_a_base_only_for_those_who_may_read_it(platform, daemon):
