@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import re
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -165,7 +164,7 @@ class Link:
         except ConnectionError as error:
             await self.process.end()
             code = await self.process.wait()
-            how = _describe_exit(code)
+            how = f"signal {-code}" if code < 0 else f"exit code {code}"
             who = self.agent.label + ", whose process is shared," * self.shared
             raise AgentLost(
                 f"{who} {self._fault or f'stopped unexpectedly ({how})'}.",
@@ -316,9 +315,3 @@ class Link:
 def _checked(shape: type[BaseModel], params: Any) -> Json:
     model = shape.model_validate(params, context=WIRE_VALIDATION_CONTEXT)
     return model.model_dump(by_alias=True, exclude_none=True)
-
-
-def _describe_exit(code: int) -> str:
-    """A sandbox, a container or a launcher reports its child's signal as 128 plus its number."""
-    number = -code if code < 0 else code - 128
-    return f"signal {number}" if 0 < number < signal.NSIG else f"exit code {code}"

@@ -88,6 +88,19 @@ class Process:
         owner.running.discard(self)
 
 
+async def _spawn_or_end(process: Process, wrapped: Launch, merge_output: bool) -> None:
+    """Cancelled, asyncio would kill the child alone, and could wait for ever on its pipes."""
+    spawning = asyncio.create_task(process.spawn(wrapped, merge_output))
+    try:
+        await asyncio.shield(spawning)
+    except asyncio.CancelledError:
+        with contextlib.suppress(OSError):
+            await spawning
+            process.stdin.close()
+            await process.end()
+        raise
+
+
 class Supervisor:
     def __init__(self, config: Config) -> None:
         self.variable = mark_variable(config)
@@ -106,7 +119,7 @@ class Supervisor:
             for prepare in self.before_isolating if workspace.isolation != "host" else ():
                 await prepare(workspace)
             wrapped = await self.isolations[workspace.isolation].wrap(marked, process.mark)
-            await process.spawn(wrapped, merge_output)
+            await _spawn_or_end(process, wrapped, merge_output)
         except OSError as error:
             raise Refusal(
                 f"{launch.label} could not be started: {error.strerror}: `{error.filename}`.",

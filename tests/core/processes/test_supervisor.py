@@ -1,8 +1,10 @@
+import asyncio
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -86,3 +88,23 @@ async def test_a_missing_program_is_named(site, level):
     site.move(isolation=level)
     with pytest.raises(Refusal, match=r"Agent could not be started.*`no-such-agent`"):
         await site.start("no-such-agent")
+
+
+async def test_a_start_that_is_cancelled_leaves_no_process(site, monkeypatch):
+    """The child outlives its parent, as bubblewrap's does when that is killed early."""
+    site.move(isolation="host")
+    told, popen = site.work / "child", subprocess.Popen
+
+    def cancel_once_it_runs(*args, **options):
+        process = popen(*args, **options)
+        while not (told.exists() and told.read_text()):
+            time.sleep(0.01)
+        starting.cancel()
+        return process
+
+    monkeypatch.setattr(subprocess, "Popen", cancel_once_it_runs)
+    starting = asyncio.create_task(site.start("sh", "-c", "sleep 1000 & echo $! > child; wait"))
+    await eventually(starting.done)
+    assert starting.cancelled() and not site.supervisor.running
+    pid = int(told.read_text())
+    await eventually(lambda: not psutil.pid_exists(pid) or not alive([psutil.Process(pid)]))
