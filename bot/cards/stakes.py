@@ -26,7 +26,7 @@ def delete_card(stakes: Stakes, kept: Kept | None, kept_paths: list[str], lead: 
     going += " A fork keeps its copy of the history."
     blocks = (*_lead(lead), Text(going), *_at_stake(stakes))
     if kept:
-        news = ["Its worktree is already released, and no message will restore it."]
+        news = ["Its worktree is already released."]
         blocks += (Text(" ".join(news + whereabouts(kept))),)
         blocks += tuple(_listing("Uncommitted work:", kept_paths, "uncommitted.txt"))
     confirm = Button("Delete", act("delete", conversation.id, stakes.digest), "danger")

@@ -56,27 +56,3 @@ async def test_a_fork_in_a_wider_channel_gets_only_what_was_asked_there(platform
     await fork.wait_for("only what was asked in this channel")
     for told in (await fork.text(), await export_of(mina, daemon, fork)):
         assert "Order tea" in told and "Globex" not in told
-
-
-@everywhere
-async def test_a_fork_that_was_stored_without_its_history_gains_it(platform, daemon):
-    await daemon.start()
-    mina = platform.person("mina")
-    source = await mina.mention("Kettle [[say Steel.]]")
-    await source.wait_for("No files changed")
-    fork = await fork_of(mina, platform, daemon, source, "Lid [[say Copper.]]")
-    await mina.reply(source, "Afterwards [[say Tin.]]")
-    await source.wait_for("No files changed", count=2)
-    fork_id = await daemon.id_of(fork)
-
-    await daemon.stop()
-    daemon.query("DELETE FROM inherited_turns")
-    daemon.query("UPDATE conversations SET extras = json_remove(extras, '$.history')")
-    daemon.query("INSERT INTO notices (id, conversation_id, card) VALUES (900, ?, '[{}]')", fork_id)
-    daemon.query("UPDATE showings SET key = 'notice:900' WHERE key GLOB 'history:*'")
-    await daemon.start()
-
-    exported = await export_of(mina, daemon, fork)
-    assert "Kettle" in exported and "Afterwards" not in exported
-    await fork.wait_for("Kettle")
-    assert not daemon.query("SELECT 1 FROM showings WHERE key = 'notice:900'")

@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+from tests.stories.test_deleting import ask_to_delete
+from tests.stories.test_forks import export_of, fork_of
 from tests.support.chat import eventually
 from tests.support.clock import Clock
 from tests.support.looking import READ_EVERY_OBJECT, shell
@@ -13,6 +15,19 @@ async def in_private(platform, person, text):
     if platform.name != "web":
         return await person.direct_message(text)
     return await person.mention(text)
+
+
+async def people_sign_in_again(platform, daemon):
+    """A cookie may have reached an agent's server, so it opens nothing. Later scenes need this."""
+    if platform.name != "web":
+        yield
+        return
+    client = await platform.person("mina").client()
+    (cookie,) = client.http.cookie_jar
+    yield
+    for key in (cookie.value, client.headers["Threadhand-Key"]):
+        assert (await client.get("/", headers={"Threadhand-Key": key})).status == 401
+    await platform.sign_in_again()
 
 
 async def direct_messages_stay_private(platform, daemon):
@@ -234,6 +249,34 @@ async def search(platform, daemon):
     ]
 
 
+async def a_fork_of_a_fork(platform, daemon):
+    mina = platform.person("mina")
+    source = await mina.mention("Kettle [[say Steel.]]")
+    await source.wait_for("No files changed")
+    first = await fork_of(mina, platform, daemon, source, "Lid [[say Copper.]]")
+    second = await fork_of(mina, platform, daemon, first, "Handle [[say Oak.]]")
+    await mina.reply(source, "Afterwards [[say Tin.]]")
+    await source.wait_for("No files changed", count=2)
+    yield
+    for told in (await export_of(mina, daemon, second), (await second.wait_for("Kettle")).text):
+        assert "Kettle" in told and "Lid" in told and "Afterwards" not in told
+    assert len(await second.find("A fork of")) == 1
+
+
+async def a_deleted_thread(platform, daemon):
+    mina = platform.person("mina")
+    thread = await mina.mention("[[say Short-lived.]]")
+    await thread.wait_for("No files changed")
+    deleted_id = await daemon.id_of(thread)
+    await mina.click(await ask_to_delete(mina, thread), "Delete")
+    sql = "SELECT 1 FROM conversations WHERE id = ?"
+    await eventually(lambda: not daemon.query(sql, deleted_id))
+    yield
+    if platform.name == "web":
+        await mina.reply(thread, "Still there?")
+        await mina.private.wait_for("This conversation was deleted")
+
+
 async def schedules(platform, daemon):
     """It moves the clock, so it comes last."""
     mina = platform.person("mina")
@@ -258,6 +301,7 @@ async def schedules(platform, daemon):
 
 
 SCENES = (
+    people_sign_in_again,
     direct_messages_stay_private,
     the_main_checkout_is_cleaned,
     an_open_approval,
@@ -270,5 +314,7 @@ SCENES = (
     a_commit_by_the_bot,
     work_in_the_main_checkout,
     search,
+    a_fork_of_a_fork,
+    a_deleted_thread,
     schedules,
 )

@@ -12,13 +12,17 @@ class Client:
         self.url = url.rstrip("/")
         self.headers = {"Origin": str(URL(url).origin()), "Threadhand-Key": ""}
         self.http = aiohttp.ClientSession(
+            cookie_jar=aiohttp.CookieJar(unsafe=True),
             connector=aiohttp.TCPConnector(force_close=True, limit=0),
             timeout=aiohttp.ClientTimeout(),
         )
 
     async def sign_in(self, link):
         token = URL(link).query["token"]
-        response = await self.post("/sign-in", data={"token": token})
+        response = await self.post("/sign-in", data={"token": token}, allow_redirects=False)
+        if response.status == 303:  # A release with cookies, in the upgrade test.
+            self.headers["Threadhand-Key"] = response.headers["Location"].partition("#key=")[2]
+            return
         assert response.status == 200, await response.text()
         self.headers["Threadhand-Key"] = (await response.json())["key"]
 

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import socket
+import sqlite3
 import time
 from base64 import b64decode
 from contextlib import closing, suppress
@@ -13,7 +14,7 @@ import aiohttp
 from adapters.web.tokens import add_link
 from core.access.people import OPERATOR, Account
 from core.delivery.places import Place
-from core.store.store import connect
+from core.store import Db
 from tests.support import chat
 from tests.support.chat import PEOPLE, Feed, Platform, Seen, SeenForm
 from tests.support.web.client import Client
@@ -311,9 +312,17 @@ class Driver(Platform):
                 await client.sign_in(await self._in_store(add_link, account, now))
         return self._clients[account.key]
 
+    async def sign_in_again(self):
+        for account in (OPERATOR, *ACCOUNTS.values()):
+            if client := self._clients.get(account.key):
+                await client.sign_in(await self._in_store(add_link, account, time.time()))
+
     async def _in_store(self, work, *args):
         def run():
-            with closing(connect(self._daemon.data_dir / "threadhand.db")) as db:
+            # Not the store's own `connect`, which would migrate it under an older daemon.
+            path = self._daemon.data_dir / "threadhand.db"
+            with closing(sqlite3.connect(path, isolation_level=None, factory=Db)) as db:
+                db.row_factory = sqlite3.Row
                 return work(db, *args)
 
         return await asyncio.to_thread(run)
