@@ -9,7 +9,7 @@ from adapters.discord.connection import Connection
 from adapters.discord.recent import Recent
 from adapters.discord.rest import delivery_errors
 from core.delivery.places import Place
-from core.delivery.surface import Channel, Unreachable
+from core.delivery.surface import Channel, Unavailable, Unreachable
 
 NAME = "discord"
 AnyChannel = discord.abc.GuildChannel | discord.Thread | discord.abc.PrivateChannel
@@ -88,6 +88,8 @@ class Directory:
         guilds = [guild for guild in self._client.guilds if not guild.unavailable]
         user_id = snowflake(account_id)
         members = await asyncio.gather(*(self._fetch_member(guild, user_id) for guild in guilds))
+        if not any(members) and len(guilds) < len(self._client.guilds):
+            raise Unavailable("a server is in an outage")
         return frozenset(f"{NAME}:role:{role.id}" for m in members if m for role in m.roles)
 
     async def fetch_can_read(self, account_id: str, place: Place) -> bool:

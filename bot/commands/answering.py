@@ -1,9 +1,9 @@
 """Answering requests: by a click, a form or a typed reply."""
 
 import asyncio
-import logging
 import time
 from dataclasses import replace
+from functools import partial
 
 from bot.app import App
 from bot.calls import Call, Press
@@ -13,6 +13,7 @@ from core.access.people import Account
 from core.conversations.records import get_conversation
 from core.conversations.stopping import expire_requests
 from core.delivery.cards import Text
+from core.delivery.directory import until_answered
 from core.delivery.events import Reply
 from core.delivery.forms import FormErrors
 from core.delivery.notices import note_card, refusal_card
@@ -31,8 +32,6 @@ from core.requests.answers import (
     find_request,
 )
 from core.requests.rows import Request, get_request, requests_in_state
-
-log = logging.getLogger(__name__)
 
 
 async def _fetch_request(press: Press) -> Request:
@@ -111,7 +110,7 @@ async def _send_directly(app: App, showing: Showing) -> None:
             try:
                 place = await app.directory.platforms[name].fetch_direct_place(account_id)
             except DeliveryError as error:
-                log.warning("Could not reach %s about request %s: %r", key, request.id, error)
+                app.directory.note_failure(f"where to reach {key}", error)
                 continue
             if place != showing.place:
                 await app.store.run(show, request.key, place, Priority.REQUEST, conversation.id)
@@ -127,7 +126,7 @@ async def _expire(app: App, seconds: float) -> None:
 async def start(app: App) -> None:
     def undelivered(showing: Showing) -> None:
         if showing.key.kind == "request":
-            app.tasks.spawn(_send_directly(app, showing))
+            app.tasks.spawn(until_answered(partial(_send_directly, app, showing)))
 
     app.store.listen(UNDELIVERED, undelivered)
     app.store.listen(WITHHELD, undelivered)

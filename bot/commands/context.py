@@ -18,6 +18,7 @@ from core.conversations.turns import TURN_ENDED, TURN_STARTED, Turn
 from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Attachment, Quote
 from core.delivery.notices import tell_conversation
+from core.delivery.patience import patiently
 from core.delivery.places import Place
 from core.delivery.plain import shorten
 from core.delivery.surface import DeliveryError, Platform
@@ -171,7 +172,7 @@ async def _attempt(what: str, fetch: Fetch, seconds: float = _FETCH_SECONDS) -> 
 async def _fetch_thread(
     platform: Platform, place: Place, before: str, most_bytes: int
 ) -> list[Fetched]:
-    quotes = await platform.fetch_thread(place, before)
+    quotes = await patiently(partial(platform.fetch_thread, place, before), _FETCH_SECONDS / 4)
     files = [file for quote in quotes for file in quote.attachments][-_EARLIER_FILES:]
     # With less time than the whole has, so that a slow file does not cost the thread's words.
     downloads = [

@@ -9,6 +9,7 @@ from bot.feature import Feature
 from core.access.people import person_id_of
 from core.conversations.records import find_conversation
 from core.delivery.cards import Button, Card, Note, Text
+from core.delivery.directory import until_answered
 from core.delivery.notices import get_notice, post_notice
 from core.delivery.patience import patiently
 from core.delivery.places import Place
@@ -38,13 +39,17 @@ def _tell_once(db: Db, scope: str, showing: Showing, places: list[Place], card: 
 
 
 async def _fetch_direct_places(app: App, people: Iterable[str], platform_name: str) -> list[Place]:
-    """One for each person, on that platform if they have an account there."""
+    """One for each who still has a role, on that platform if they have an account there."""
     places = []
     for person_id in {person_id_of(app.config, who) for who in people}:
+        is_group = person_id.count(":") > 1
+        fetch_person = partial(app.directory.fetch_person_by_id, person_id)
+        if is_group or not (await until_answered(fetch_person)).role:
+            continue
         accounts = app.directory.accounts_on_platforms(person_id)
         accounts.sort(key=lambda pair: pair[0].name != platform_name)
         for platform, account_id in accounts:
-            if platform.name in app.outboxes and ":" not in account_id:
+            if platform.name in app.outboxes:
                 try:
                     places.append(await patiently(partial(platform.fetch_direct_place, account_id)))
                     break

@@ -1,11 +1,12 @@
 """A thread that takes no posts: its owner is told once, or its channel gets the answer."""
 
-import logging
+from functools import partial
 
 from bot.app import App
 from bot.feature import Feature
 from core.conversations.records import Conversation, find_conversation, patch_conversation
 from core.delivery.cards import Button, Card, Note, Text
+from core.delivery.directory import until_answered
 from core.delivery.notices import post_notice
 from core.delivery.outbox import UNDELIVERED
 from core.delivery.places import Place
@@ -13,12 +14,12 @@ from core.delivery.posts import get_posts
 from core.delivery.showings import Showing, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
+from core.delivery.withholding import TURNED_AWAY
 from core.store import Db
 
-log = logging.getLogger(__name__)
 _AWAITED = ("reply", "request", "result")
 """Kinds of card that someone waits for. A stale header in an archived channel harms nobody."""
-_ANSWERS = ("held", "notice")
+_ANSWERS = ("held", "notice", TURNED_AWAY)
 """Kinds of card that answer a message from which no conversation came."""
 
 
@@ -55,7 +56,7 @@ async def _tell_owner(app: App, showing: Showing) -> None:
         try:
             direct = await platform.fetch_direct_place(account_id)
         except DeliveryError as error:
-            log.warning("Could not reach the owner of %s: %r", conversation.id, error)
+            app.directory.note_failure(f"where to reach {conversation.owner}", error)
             continue
         if direct != showing.place:
             await app.store.run(_tell, showing, direct, app.directory.link_to(showing.place))
@@ -74,7 +75,7 @@ async def _answer_in_channel(app: App, showing: Showing) -> None:
     try:
         audience = await app.directory.platforms[place.platform].fetch_audience(place)
     except DeliveryError as error:
-        log.warning("Could not answer outside %s: %r", place.key, error)
+        app.directory.note_failure(f"who reads {place.key}", error)
         return
     if not audience.thread:
         await app.store.run(show, showing.key, audience)
@@ -83,9 +84,9 @@ async def _answer_in_channel(app: App, showing: Showing) -> None:
 async def start(app: App) -> None:
     def undelivered(showing: Showing) -> None:
         if showing.key.kind in _AWAITED:
-            app.tasks.spawn(_tell_owner(app, showing))
+            app.tasks.spawn(until_answered(partial(_tell_owner, app, showing)))
         elif showing.key.kind in _ANSWERS and showing.place.thread:
-            app.tasks.spawn(_answer_in_channel(app, showing))
+            app.tasks.spawn(until_answered(partial(_answer_in_channel, app, showing)))
 
     app.store.listen(UNDELIVERED, undelivered)
 

@@ -40,10 +40,10 @@ class Watcher:
             self._woken.clear()
             shown, self._shown = self._shown, set()
             for conversation_id in await self._services.store.run(self._due, shown, time.time()):
-                began = self._checked_at[conversation_id] = time.time()
+                self._checked_at[conversation_id], began = time.time(), time.monotonic()
                 await self._refresh(conversation_id)
                 # However big the repositories are, this takes a fifth of one core at most.
-                await asyncio.sleep(4 * (time.time() - began))
+                await asyncio.sleep(4 * (time.monotonic() - began))
 
     def _due(self, db: Db, shown: set[str], now: float) -> list[str]:
         sql = f"SELECT id, state, updated_at FROM conversations WHERE {_HAS_GIT}"
@@ -55,7 +55,7 @@ class Watcher:
             longest = _SHOWN_SECONDS if conversation_id in shown else _IDLE_SECONDS
             checked_at = self._checked_at.get(conversation_id, 0)
             interval = min(max(quiet / 10, _BUSY_SECONDS), longest)
-            if now - checked_at > interval or (checked_at < updated_at and quiet):
+            if abs(now - checked_at) > interval or (checked_at < updated_at and quiet):
                 due[conversation_id] = True
         return list(due)
 

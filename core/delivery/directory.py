@@ -6,17 +6,20 @@ One that gets no answer grants nothing. It is noted, so that nobody is refused b
 import copy
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from core.access.people import OPERATOR, Account, Person, accounts_of, get_account, identify
 from core.config import Config
+from core.delivery.patience import patiently
 from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError, Platform, SlowDown, Unavailable
 from core.store import Store
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 _unanswered: ContextVar[deque[DeliveryError] | None] = ContextVar("unanswered", default=None)
 
 
@@ -29,6 +32,19 @@ def unanswered_questions() -> Iterator[deque[DeliveryError]]:
         yield failures
     finally:
         _unanswered.reset(token)
+
+
+async def until_answered(work: Callable[[], Awaitable[T]]) -> T:
+    """Repeat the work until every question that it asks gets an answer."""
+
+    async def attempt() -> T:
+        with unanswered_questions() as unanswered:
+            result = await work()
+        if unanswered:
+            raise unanswered[0]
+        return result
+
+    return await patiently(attempt)
 
 
 class Directory:

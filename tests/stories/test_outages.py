@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.chat import eventually, in_chat
 from tests.support.clock import Clock
 from tests.support.web.client import Client
@@ -30,6 +32,17 @@ async def test_replies_wait_in_order_for_a_group_to_be_looked_up(platform, daemo
     await eventually(lambda: len(texts(daemon)) == 3)
     assert texts(daemon)[1:] == ["[[say Second.]]", "[[say Third.]]"]
     assert not await mina.private.messages()
+
+
+@pytest.mark.parametrize("platform", ["discord"], indirect=True)
+async def test_a_direct_message_waits_for_a_role_to_be_looked_up(platform, daemon):
+    mina = platform.person("mina")
+    platform.server.add_role("builders", "42", [mina.id])
+    await daemon.start(access={"members": ["discord:role:42"]})
+    platform.server.fail("member", 503, times=2)
+    thread = await mina.direct_message("[[say Hello.]]")
+    await thread.wait_for("No files changed")
+    assert "do not have access" not in await thread.text()
 
 
 async def test_a_click_that_cannot_be_checked_is_to_be_tried_again(platform, daemon):

@@ -6,10 +6,12 @@ from adapters.discord import connection, listening
 from core.delivery.cards import Card
 from core.delivery.gaps import heard_until, set_heard
 from core.delivery.places import Place
+from core.delivery.surface import Unavailable
 from core.delivery.threads import bind_thread
 from core.store import Db
 from tests.support.chat import eventually
 from tests.support.discord.driver import ChannelFeed
+from tests.support.discord.world import GUILD
 
 DAY = 86_400
 
@@ -69,3 +71,10 @@ async def test_a_revoked_token_is_noticed_by_an_idle_bot(rig):
     await eventually(lambda: not rig.adapter.connected)
     rig.server.token = token
     await eventually(lambda: rig.adapter.connected)
+
+
+async def test_a_server_in_an_outage_is_not_taken_for_having_no_roles(rig):
+    rig.server.gateway.dispatch("GUILD_DELETE", {"id": GUILD, "unavailable": True})
+    await eventually(lambda: rig.adapter._client.guilds[0].unavailable)
+    with pytest.raises(Unavailable):
+        await rig.adapter.fetch_groups(rig.mina.id)
