@@ -19,7 +19,7 @@ from core.delivery.notices import refusal_card, replace_notice, tell_conversatio
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey
 from core.errors import as_refusal, code_list
-from core.shipping.publishing import Shipment, check_at_rest, prepare_shipment
+from core.shipping.publishing import Committed, Shipment, check_at_rest, prepare_shipment
 from core.store import Db
 
 _queues: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
@@ -66,16 +66,18 @@ async def run_chore(call: Call, chore: Chore) -> None:
     await chore.finish(call.app, call.conversation.id, call.person, key)
 
 
-async def commit_and_describe(app: App, shipment: Shipment, message: str) -> tuple[Block, ...]:
-    """Empty when there was nothing to commit."""
-    if not (made := await shipment.commit(message, app.mask.text)):
-        return ()
-    commit, subject = made
-    said = Text(f"`{commit.id[:7]}` {shorten(subject, 200)} ({count(commit.files, 'file')})")
-    if not commit.left_out:
-        return (said,)
-    why = Note("Left out, as nested repositories or new files over 100 MB:")
-    return said, why, Code("\n".join(commit.left_out))
+def describe_commit(made: Committed) -> tuple[Block, ...]:
+    blocks: list[Block] = []
+    if commit := made.commit:
+        subject = shorten(made.subject, 200)
+        blocks.append(Text(f"`{commit.id[:7]}` {subject} ({count(commit.files, 'file')})"))
+        if others := sorted(set(commit.left_out).difference(made.guarded)):
+            why = Note("Left out, as nested repositories or new files over 100 MB:")
+            blocks += [why, Code("\n".join(others))]
+    if made.guarded:
+        why = Note("Left out, as guarded: they may hold keys, or a rule covers them.")
+        blocks += [why, Code("\n".join(made.guarded))]
+    return tuple(blocks)
 
 
 async def describe_submodules(shipment: Shipment) -> tuple[Block, ...]:

@@ -7,7 +7,7 @@ from functools import partial
 from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.pull_requests import report_news
-from bot.chores import Chore, commit_and_describe, describe_submodules, run_chore
+from bot.chores import Chore, describe_commit, describe_submodules, run_chore
 from bot.feature import Command, Feature, Handler
 from bot.starting import queue_prompt
 from core.config import Config
@@ -71,9 +71,14 @@ async def _publish(app: App, typed: str, shipment: Shipment) -> Card:
         )
     draft = _DRAFT.match(typed)
     title, _, body = typed[draft.end() if draft else 0 :].partition("\n")
-    blocks = await commit_and_describe(app, shipment, title)
+    made = await shipment.commit(title, app.mask.text)
+    blocks = describe_commit(made)
     if not await shipment.count_own_commits() or (on_github and await _is_merged(app, shipment)):
-        raise Refusal(f"There is no change that `{base}` lacks, so nothing was opened.")
+        but = ", but for guarded files" if made.guarded else ""
+        raise Refusal(
+            f"There is no change that `{base}` lacks{but}, so nothing was opened.",
+            output="\n".join(made.guarded),
+        )
     blocks += await describe_submodules(shipment)
     pushed = await shipment.push()
     compare = remote.compare_link(base, branch)

@@ -28,10 +28,12 @@ from core.delivery.plain import fenced, shorten
 from core.errors import Refusal
 from core.shipping.findings import Finding, report_finding
 from core.shipping.turn_ends import after_turns
+from core.shipping.withholding import sift
 from core.store import Db
 from core.worktrees.diffs import fork_point
 from core.worktrees.publish import Author, write_commit
-from core.worktrees.snapshots import export_snapshot
+from core.worktrees.snapshot_store import SnapshotStore
+from core.worktrees.snapshots import take_snapshot
 
 _OPTIONS = ("agent", "model", "effort")
 _PATCH_BYTES = 100_000
@@ -76,7 +78,7 @@ async def review(call: Call) -> None:
 
 
 async def _freeze(app: App, subject: Conversation) -> tuple[str, str, bytes]:
-    """Where the change starts, a commit off every branch with the files as they are, the patch."""
+    """Where the change starts, a commit off every branch with the unguarded changes, the patch."""
     if not subject.base_commit or subject.worktree == "released":
         raise Refusal(
             "There is no git checkout here to review.",
@@ -84,7 +86,9 @@ async def _freeze(app: App, subject: Conversation) -> tuple[str, str, bytes]:
         )
     async with git_access(app.engine.services, subject) as checkout:
         base = await fork_point(checkout, "HEAD", subject.base, subject.base_commit)
-        tree = await export_snapshot(checkout)
+        snapshot = await take_snapshot(checkout)
+        tree = (await sift(app.engine.services, subject, base, snapshot, to_commit=False)).tree
+        await SnapshotStore(checkout).export(tree)
         if not (patch := await checkout.output("diff", base, tree, most=_PATCH_BYTES)):
             raise Refusal("Nothing has changed here, so there is nothing to review.")
         commit = await write_commit(checkout, tree, [base], subject.title, Author("Threadhand"))

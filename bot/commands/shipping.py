@@ -1,5 +1,6 @@
 """Committing, syncing and pushing."""
 
+import asyncio
 from functools import partial
 
 from bot.app import App
@@ -7,13 +8,14 @@ from bot.calls import Call
 from bot.cards.words import count
 from bot.chores import (
     Chore,
-    commit_and_describe,
+    describe_commit,
     describe_submodules,
     end_interrupted_chores,
     run_chore,
 )
 from bot.feature import Command, Feature
 from bot.starting import queue_prompt
+from core.changes.guarded import fetch_guard
 from core.conversations.memos import quoted
 from core.conversations.turns import Prompt
 from core.delivery.cards import Button, Card, Code, Note, Text
@@ -28,9 +30,10 @@ async def commit(call: Call) -> None:
     """Commit all the changes. Left out, the message comes from the task."""
 
     async def work(shipment: Shipment) -> Card:
-        if blocks := await commit_and_describe(call.app, shipment, call.text):
-            return Card(f"Committed to {shipment.branch}", blocks, tone="good")
-        return note_card("There is nothing to commit.")
+        made = await shipment.commit(call.text, call.app.mask.text)
+        if made.commit:
+            return Card(f"Committed to {shipment.branch}", describe_commit(made), tone="good")
+        return Card(blocks=(Text("There is nothing to commit."), *describe_commit(made)))
 
     await run_chore(call, Chore("Committing", work))
 
@@ -70,10 +73,10 @@ async def push(call: Call) -> None:
 async def _push(app: App, shipment: Shipment) -> Card:
     remote, checkout, branch = shipment.require_remote(), shipment.checkout, shipment.branch
     head = await tip_of(checkout, "HEAD")
-    left = await measure_uncommitted(checkout) if head else []
+    left = await _count_uncommitted(shipment) if head else 0
     blocks = [*await describe_submodules(shipment)]
     if left:
-        blocks.append(Note(f"Not committed: {count(len(left), 'file')}. `!commit` does that."))
+        blocks.append(Note(f"Not committed: {count(left, 'file')}. `!commit` does that."))
     has_work = head and (branch == shipment.base or await shipment.count_own_commits())
     if not has_work or not await shipment.push():
         return Card(blocks=(Text("There are no new commits to push."), *blocks))
@@ -84,6 +87,14 @@ async def _push(app: App, shipment: Shipment) -> Card:
     elif branch != shipment.base and (url := remote.compare_link(shipment.base, branch)):
         links.append(Button("Compare", url=url))
     return Card(f"Pushed {branch} to {remote.name}", tuple(blocks), tuple(links), tone="good")
+
+
+async def _count_uncommitted(shipment: Shipment) -> int:
+    """Those files that `!commit` would take."""
+    paths = [change.path for change in await measure_uncommitted(shipment.checkout)]
+    guard = await fetch_guard(shipment.services, shipment.conversation, paths)
+    covers = guard.for_changes().covers
+    return await asyncio.to_thread(lambda: sum(not covers(path) for path in paths))
 
 
 async def start(app: App) -> None:

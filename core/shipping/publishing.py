@@ -14,6 +14,7 @@ from core.conversations.records import Conversation, update_conversation
 from core.conversations.services import Services
 from core.conversations.turns import Turn, running_turn
 from core.errors import Refusal
+from core.shipping.withholding import check_push, sift
 from core.store import Db
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout, printable
@@ -29,6 +30,15 @@ from core.worktrees.publish import (
 )
 from core.worktrees.release import check_nothing_unfinished
 from core.worktrees.remotes import Remote, find_remote
+
+
+@dataclass(frozen=True)
+class Committed:
+    commit: Commit | None
+    """None when there was nothing to commit."""
+    subject: str
+    guarded: list[str]
+    """The files that have changed, and were left out."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +65,7 @@ class Shipment:
     def checkout(self) -> Checkout:
         return self.conversation.checkout
 
-    async def commit(self, message: str, mask: Callable[[str], str]) -> tuple[Commit, str] | None:
-        """Also returns its subject. None when nothing has changed."""
+    async def commit(self, message: str, mask: Callable[[str], str]) -> Committed:
         store, conversation = self.services.store, self.conversation
         if not message:
             is_first = not await self.count_own_commits()
@@ -65,13 +74,21 @@ class Shipment:
             message = subject or conversation.title
         subject, _, body = mask(message).partition("\n")
         message = "\n\n".join(filter(None, [subject, body.strip(), self._trailers()]))
+        guarded: list[str] = []
+
+        async def without_guarded(old: str, new: str) -> str:
+            sifted = await sift(self.services, conversation, old, new, to_commit=True)
+            guarded.extend(sifted.guarded)
+            return sifted.tree
+
         async with self._writing():
-            if not (commit := await commit_all(self.checkout, message, self._author())):
-                return None
-        await store.run(update_conversation, conversation.id, added=0, removed=0)
-        memo = f"[{self.person.name} committed all the changes as {commit.id[:10]}.]"
-        await store.run(add_memo, conversation.id, memo)
-        return commit, subject
+            commit = await commit_all(self.checkout, message, self._author(), without_guarded)
+        if commit:
+            await store.run(update_conversation, conversation.id, added=0, removed=0)
+            but = ", but for guarded files, which must stay uncommitted" if guarded else ""
+            memo = f"[{self.person.name} committed all the changes as {commit.id[:10]}{but}.]"
+            await store.run(add_memo, conversation.id, memo)
+        return Committed(commit, subject, guarded)
 
     async def sync(self) -> Synced:
         """What others pushed to this branch comes first, then the base."""
@@ -109,7 +126,10 @@ class Shipment:
         )
         if self.branch in (self.base, usual, await _main_branch(self.repo, remote)):
             require_role(self.person, Role.ADMIN, f"Pushing straight to `{self.branch}`")
-        return await push_branch(self.repo, remote.name, self.branch)
+        # A turn may be running, so what is pushed is the very commit that was checked.
+        tip = await self.repo.git("rev-parse", "--verify", f"refs/heads/{self.branch}")
+        await check_push(self.services, self.conversation, self.repo, remote.name, tip)
+        return await push_branch(self.repo, remote.name, self.branch, tip)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[None]:

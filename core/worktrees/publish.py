@@ -1,6 +1,7 @@
 """Committing, fetching and pushing. Each either happens whole or leaves everything as it was."""
 
 import tempfile
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Commit:
     id: str
     files: int
     left_out: list[str]
-    """Nested repositories and very large files."""
+    """New files that it lacks, such as nested repositories and very large files."""
 
 
 async def tip_of(checkout: Checkout, ref: str) -> str | None:
@@ -36,11 +37,17 @@ async def count_commits(checkout: Checkout, tip: str, *without: str) -> int:
     return int(await checkout.git("rev-list", "--count", tip, "--not", *without, "--"))
 
 
-async def commit_all(checkout: Checkout, message: str, author: Author) -> Commit | None:
-    """None when nothing has changed."""
+async def commit_all(
+    checkout: Checkout,
+    message: str,
+    author: Author,
+    sift: Callable[[str, str], Awaitable[str]] | None = None,
+) -> Commit | None:
+    """None when nothing has changed. From the old and new trees, `sift` makes the one to use."""
     async with files_lock(checkout.folder):
         head, tree = await tip_of(checkout, "HEAD"), (await scan_from_index(checkout)).tree
         before = head or await checkout.git("mktree", stdin=[])
+        tree = await sift(before, tree) if sift else tree
         if not (changes := await changes_between(checkout, before, tree)):
             return None
         if await checkout.git("ls-files", "--unmerged"):
@@ -97,16 +104,20 @@ async def fetch_branch(repo: Checkout, remote: str, branch: str) -> str | None:
     return await tip_of(repo, tracking)
 
 
-async def push_branch(repo: Checkout, remote: str, branch: str) -> bool:
-    """False if the remote had it all. It runs in the main checkout, and is never forced."""
+async def push_branch(repo: Checkout, remote: str, branch: str, tip: str | None = None) -> bool:
+    """False if the remote had it all. It runs in the main checkout, and is never forced.
+
+    With `tip`, commits that the branch has gained since stay here.
+    """
     ref = f"refs/heads/{branch}"
+    source = tip or ref
     large_files = await repo.git("rev-parse", "--path-format=absolute", "--git-path", "lfs/objects")
     only_this = ("--no-follow-tags", "--recurse-submodules=no")
     try:
         if Path(large_files).is_dir():
             # LFS uploads from a pre-push hook, and the bot runs no hooks.
-            await repo.git("lfs", "push", remote, ref, timeout=_NETWORK_SECONDS)
-        pushing = ("push", *only_this, remote, f"{ref}:{ref}")
+            await repo.git("lfs", "push", remote, source, timeout=_NETWORK_SECONDS)
+        pushing = ("push", *only_this, remote, f"{source}:{ref}")
         before = await tip_of(repo, f"refs/remotes/{remote}/{branch}")
         await repo.git(*pushing, timeout=_NETWORK_SECONDS)
     except GitError as error:
@@ -123,4 +134,4 @@ async def push_branch(repo: Checkout, remote: str, branch: str) -> bool:
             reason = f"The push to `{remote}` failed."
             fix = "The bot uses the git credentials of the user it runs as."
         raise Refusal(f"{reason} The commits are still here.", fix=fix, output=said) from None
-    return before != await tip_of(repo, ref)
+    return before != await tip_of(repo, source)

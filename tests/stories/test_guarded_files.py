@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.support.chat import everywhere
-from tests.support.repos import add_remote, commit_files
+from tests.support.repos import add_remote, commit_files, git
 from tests.support.web.client import Client
 
 PRIVATE = {"shop": {"rules": [{"action": "deny", "kind": "read", "path": "private/**"}]}}
@@ -76,3 +76,51 @@ async def test_an_approval_does_not_show_what_is_written_to_a_file_of_keys(platf
     assert ".env" in approval.text and "swordfish" not in await thread.text()
     await platform.person("ada").click(approval, "Allow once")
     await thread.wait_for("1 file changed")
+
+
+@everywhere
+async def test_a_commit_leaves_guarded_files_out_and_says_so(platform, daemon):
+    thread, remote = await start_with_guarded_changes(platform, daemon)
+    mina, worktree = platform.person("mina"), await daemon.worktree_of(thread)
+    await mina.reply(thread, "!commit")
+    committed = await thread.wait_for("Committed")
+    assert "Left out, as guarded" in committed.text and "private/pay" in committed.text
+    await mina.reply(thread, "!commit")
+    await thread.wait_for("There is nothing to commit")
+    await mina.reply(thread, "!push")
+    assert "Not committed" not in (await thread.wait_for("Pushed")).text
+
+    pushed = git(remote, "diff", "--name-only", "main", f"agent/{await daemon.id_of(thread)}")
+    assert pushed.split() == [".env.example", ".npmrc"]
+    assert (worktree / ".env").read_text() == "swordfish\n"
+    assert (worktree / "private/pay").read_text() == "1\nswordfish\n"
+
+
+async def test_a_push_does_not_publish_what_the_agent_committed_of_them(platform, daemon):
+    commit_files(daemon.repo, {"old/test.pem": "Shared on purpose\n"})
+    remote = add_remote(daemon.repo)
+    await daemon.start()
+    mina = platform.person("mina")
+    thread = await mina.mention(
+        "[[unasked echo A=1 > .env; git mv old new; git add .env; git commit -qm One;"
+        " git rm -q --cached .env; git commit -qm Two; touch a.key; git add a.key; git reset -q"
+        " $(git commit-tree -p HEAD -p HEAD~2 -m Merge $(git write-tree))]]"
+    )
+    await thread.wait_for("Done")
+    await mina.reply(thread, "!push")
+    refused = await thread.wait_for("so nothing was pushed")
+    assert ".env\na.key" in refused.text and "test.pem" not in refused.text
+    assert git(remote, "branch", "--list", "agent/*") == ""
+
+    await mina.reply(thread, "[[unasked git reset HEAD~3; git add old new; git commit -m Move]]")
+    await thread.wait_for("Done", count=2)
+    await mina.reply(thread, "!push")
+    await thread.wait_for("Pushed")
+
+
+async def test_a_reviewer_gets_no_guarded_file(platform, daemon):
+    thread, _ = await start_with_guarded_changes(platform, daemon)
+    await platform.person("mina").reply(thread, "!review [[echo]] [[unasked cat .env private/pay]]")
+    await thread.wait_for("Review by")
+    said = await (await platform.threads())[-1].text()
+    assert "+fill-me-in" in said and "swordfish" not in said
