@@ -24,6 +24,7 @@ from core.errors import Refusal
 from core.requests.grants import drop_unspent_grants
 from core.requests.rows import is_blocked, requests_in_state, withdraw_request
 from core.store import Db
+from core.store.ages import age_cutoff
 
 
 def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float) -> bool:
@@ -54,7 +55,7 @@ def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float)
 
 def expire_requests(db: Db, seconds: float, now: float) -> None:
     sql = "SELECT DISTINCT conversation_id FROM requests WHERE state = 'open' AND created_at < ?"
-    for row in db.all(sql, now - seconds):
+    for row in db.all(sql, age_cutoff(db, seconds, now)):
         stop_conversation(db, row[0], "`limits.request_seconds`", now)
 
 

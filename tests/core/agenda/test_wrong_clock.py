@@ -11,6 +11,7 @@ from core.agenda.days import claim_day, digests_due
 from core.agenda.reminders import send_reminders, snooze
 from core.agenda.schedules import schedules_due, spend_slot
 from core.config import Config
+from core.conversations.stopping import expire_requests
 from core.delivery.gaps import find_gap, set_heard
 from core.delivery.places import Place
 from core.delivery.threads import bind_thread, listen_in
@@ -69,6 +70,13 @@ def test_a_request_from_the_future_is_still_reminded_of(desk, snoozed):
         snooze(desk.db, request_id, "slack:OWNER", NOON + 400 * DAY + HOUR)
     send_reminders(desk.db, desk.config, NOON)
     assert desk.db.value("SELECT who FROM reminders WHERE sent_at") == "slack:OWNER"
+
+
+def test_a_jump_of_the_clock_expires_no_request(desk):
+    request_id = desk.ask("touch x")
+    note_time(desk.db, desk.now)
+    expire_requests(desk.db, HOUR, desk.now + 400 * DAY)
+    assert desk.db.value("SELECT state FROM requests WHERE id = ?", request_id) == "open"
 
 
 def test_sign_ins_neither_end_early_nor_last_a_year(desk):
