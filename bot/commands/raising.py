@@ -1,31 +1,43 @@
 """What a conversation whose isolation was raised is given, and told, before it next runs."""
 
 import asyncio
+import logging
 import weakref
 from functools import partial
 from pathlib import Path
 
 from bot.app import App
 from bot.feature import Feature
-from core.conversations.raising import find_git_on_host, is_any_unsettled, settle_raise
+from core.conversations.raising import is_any_unsettled, list_git_on_host, settle_raise
+from core.errors import Refusal
 from core.processes.launch import Workspace
 from core.worktrees.handover import Handover
-from core.worktrees.host_work import bring_in_host_work
+from core.worktrees.host_work import bring_in_host_work, mark_side_branches
 
+log = logging.getLogger(__name__)
 _locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
 async def start(app: App) -> None:
-    if await app.store.run(is_any_unsettled):
-        app.engine.services.supervisor.before_isolating.append(partial(_move_in, app))
+    if not await app.store.run(is_any_unsettled):
+        return
+    app.engine.services.supervisor.before_isolating.append(partial(_move_in, app))
+    # Now, since the first isolated agent has the shared history copied, and that forgets nothing.
+    for conversation in await app.store.run(list_git_on_host):
+        try:
+            await mark_side_branches(conversation.checkout, conversation.created_at)
+        except Refusal as refusal:
+            log.warning("The side branches of %s are not marked: %s", conversation.id, refusal)
 
 
 async def _move_in(app: App, workspace: Workspace) -> None:
     folder = workspace.folder
     async with _locks.setdefault(folder, asyncio.Lock()):
-        if workspace.git_dir and (holder := await app.store.run(find_git_on_host, folder)):
+        if workspace.git_dir and (holders := await app.store.run(list_git_on_host, folder)):
+            first = holders[0]
+            branches = await mark_side_branches(first.checkout, first.created_at)
             await Handover(app.engine.services.supervisor, app.config, workspace).begin()
-            await bring_in_host_work(workspace, holder.branch)
+            await bring_in_host_work(first.checkout, [*filter(None, [first.branch]), *branches])
         await app.store.run(settle_raise, workspace.conversation_id, folder)
 
 

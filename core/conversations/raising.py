@@ -78,14 +78,14 @@ def is_any_unsettled(db: Db) -> bool:
     return bool(db.value(sql))
 
 
-def find_git_on_host(db: Db, folder: Path) -> Conversation | None:
-    """Of any in that worktree. Never a main checkout, where a merge may be a person's."""
-    row = db.one(
-        "SELECT * FROM conversation_rows WHERE folder = ? AND worktree = 'ready'"
-        " AND json_extract(extras, '$.git_on_host')",
-        str(folder),
+def list_git_on_host(db: Db, folder: Path | None = None) -> list[Conversation]:
+    """Oldest first, in one worktree or all. Never a main checkout, where a person works too."""
+    rows = db.all(
+        "SELECT * FROM conversation_rows WHERE worktree = 'ready' AND folder = coalesce(?, folder)"
+        " AND json_extract(extras, '$.git_on_host') ORDER BY created_at",
+        folder and str(folder),
     )
-    return Conversation.from_row(row) if row else None
+    return [Conversation.from_row(row) for row in rows]
 
 
 def settle_raise(db: Db, conversation_id: str, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Giving an agent that is isolated from now on what it had left in the real git folder.
 
 Its private git folder begins with only the checked-out branch and the index. Here it also gets a
-merge or rebase that is under way, its stashes, its submodules and the conversation's own branch.
+merge or rebase that is under way, its stashes, its submodules and its other branches.
 """
 
 import asyncio
@@ -11,10 +11,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from core.processes.launch import Workspace
 from core.processes.untrusted import UntrustedFolder
 from core.worktrees.git import Checkout
 from core.worktrees.lending import lend_objects
+from core.worktrees.private_branches import has_unshared_commits, mark_private
 from core.worktrees.private_git import Agreed, PrivateGit
 
 _REBASES = ("rebase-merge", "rebase-apply")
@@ -23,22 +23,47 @@ _UNDER_WAY = (
     *("CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "sequencer", *_REBASES),
 )
 _OBJECT_ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
+_CHECKED_OUT = re.compile(r"^\w+ checkout: moving from \S+ to (\S+)$", re.MULTILINE)
+_COMMITTED = re.compile(r"^(\w+) (?!checkout:|reset:)", re.MULTILINE)
+_DATED = re.compile(r"^(\w+) .*@\{(\d+)\}$", re.MULTILINE)
 _PASSWORD_IN_URL = re.compile(rb"(https?://)[^/\s]*@")
 
 
-async def bring_in_host_work(workspace: Workspace, branch: str | None) -> None:
+async def mark_side_branches(checkout: Checkout, since: float) -> list[str]:
+    """Keep from other conversations those that were made and committed to in this worktree.
+
+    They lie among the repository's own, so only git's logs tell. One that was pushed stays shared.
+    """
+    steps = await checkout.ask("log", "--walk-reflogs", "--format=%H %gs", "HEAD") or ""
+    made, candidates = set(_COMMITTED.findall(steps)), []
+    for branch in dict.fromkeys(_CHECKED_OUT.findall(steps)):
+        log = ("log", "--walk-reflogs", "--date=unix", "--format=%H %gd", f"refs/heads/{branch}")
+        entries = _DATED.findall(await checkout.ask(*log, "--") or "")
+        if entries and entries[0][0] in made and int(entries[-1][1]) >= int(since):
+            candidates.append(branch)
+    marked: list[str] = []
+    # One that another builds on looks shared until that other is marked.
+    while own := [each for each in candidates if await has_unshared_commits(checkout, each)]:
+        for branch in own:
+            await mark_private(checkout, branch)
+            candidates.remove(branch)
+        marked += own
+    return marked
+
+
+async def bring_in_host_work(checkout: Checkout, branches: list[str]) -> None:
     """Once, before the first process starts there. If it is cut off, it can be run again."""
-    checkout = Checkout(workspace.folder, workspace.git_dir)
     private = PrivateGit(checkout)
     real, own = private.git_dir, private.folder
     named = await asyncio.to_thread(_copy_what_is_under_way, real, own)
-    stashes = await _list_stashes(checkout, branch)
-    ref = f"refs/heads/{branch}"
-    tip = await checkout.ask("rev-parse", "--verify", "--quiet", ref) if branch else None
+    stashes = await _list_stashes(checkout, branches)
+    refs = (f"refs/heads/{branch}" for branch in branches)
+    tips = {ref: await checkout.ask("rev-parse", "--verify", "--quiet", ref) for ref in refs}
     wanted = await _find_objects(checkout, [*named, *(commit for commit, _ in stashes)])
-    await lend_objects(checkout, own, [*wanted, tip or ""], "")
-    if tip:
-        own.write(ref, f"{tip}\n".encode())
+    await lend_objects(checkout, own, [*wanted, *filter(None, tips.values())], "")
+    for ref, tip in tips.items():
+        if tip:
+            own.write(ref, f"{tip}\n".encode())
     if stashes:
         _write_stashes(own, stashes)
     await asyncio.to_thread(_copy_submodules, real, own)
@@ -65,10 +90,9 @@ async def _find_objects(checkout: Checkout, names: list[str]) -> list[str]:
     return [line for line in answers.splitlines() if " " not in line]
 
 
-async def _list_stashes(checkout: Checkout, branch: str | None) -> list[tuple[str, str]]:
+async def _list_stashes(checkout: Checkout, branches: list[str]) -> list[tuple[str, str]]:
     """Each commit and its message, oldest first. All worktrees share one list, so by branch."""
-    current = await checkout.git("branch", "--show-current")
-    leads = tuple(f"{on} {name}:" for on in ("WIP on", "On") for name in (branch, current) if name)
+    leads = tuple(f"{on} {branch}:" for on in ("WIP on", "On") for branch in branches)
     listing = await checkout.ask("log", "--walk-reflogs", "--format=%H %gs", "refs/stash") or ""
     entries = (line.partition(" ") for line in reversed(listing.split("\n")))
     return [(commit, message) for commit, _, message in entries if message.startswith(leads)]

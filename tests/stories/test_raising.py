@@ -133,6 +133,21 @@ async def test_what_was_under_way_in_git_can_be_finished(platform, daemon, begin
     assert git(worktree, "status") == f"On branch {branch}\nnothing to commit, working tree clean"
 
 
+async def test_its_side_branches_are_kept_from_other_conversations(platform, daemon):
+    git(daemon.repo, "branch", "team")
+    await daemon.start(isolation="host")
+    mina, noor = platform.person("mina"), platform.person("noor")
+    work = "for b in one two; do git switch -c $b; git commit --allow-empty -m Own$b; done"
+    thread = await mina.direct_message(f"[[unasked {work}; git switch --detach team]]")
+    await thread.wait_for("Done")
+
+    await raise_level(daemon)
+    look = "echo Sees $(git branch -l one two team) $(git log --all --format=%s | grep Own | sort)."
+    await (await noor.mention(f"[[unasked {look}]]")).wait_for("Sees team .")
+    await mina.reply(thread, f"[[unasked {look}]]")
+    await thread.wait_for("Sees one team two Ownone Owntwo.")
+
+
 async def test_a_submodule_that_was_checked_out_on_the_host_still_works(platform, daemon):
     await daemon.start(isolation="host")
     mina = platform.person("mina")
