@@ -2,6 +2,7 @@
 
 import asyncio
 import filecmp
+import logging
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -20,6 +21,7 @@ from core.store import Db
 from core.store.ages import age_cutoff
 from core.worktrees.git import printable
 
+log = logging.getLogger(__name__)
 WARNING_DAYS = 7
 _DAY = 86_400
 _MOST_LISTED = 200
@@ -30,8 +32,11 @@ async def expire_recoveries(services: Services, now: float) -> None:
     for ref in await store.run(_refs_older_than, KEPT_DAYS - WARNING_DAYS, now):
         saved = await store.run(_get_recovery, ref)
         assert saved
-        async with worktree_lock(Path(saved.folder)):
-            await _attend(services, ref, now)
+        try:
+            async with worktree_lock(Path(saved.folder)):
+                await _attend(services, ref, now)
+        except (Refusal, OSError) as error:
+            log.warning("%s has not expired yet: %s", ref, error)
     await store.run(_forget_expired)
 
 

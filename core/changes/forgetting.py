@@ -32,12 +32,15 @@ def _forget_thread(db: Db, place: Place) -> None:
     for held in db.all("DELETE FROM held_tasks WHERE place = ? RETURNING id", place.key):
         redraw(db, CardKey("held", held["id"]))
     notices = db.all(
-        "SELECT notices.id, key FROM showings JOIN notices ON notices.id = substr(key, 8)"
-        " WHERE key GLOB 'notice:*' AND notices.conversation_id IS NULL"
-        " AND notices.id NOT IN (SELECT notice_id FROM posted_boards)"
-        " AND (place = ? OR showings.id IN (SELECT showing_id FROM posts WHERE message_id = ?))",
+        "WITH shown AS (SELECT key FROM showings WHERE place = ?1 UNION"
+        "  SELECT key FROM posts JOIN showings ON showings.id = showing_id"
+        "  WHERE message_id = ?2 AND place = ?3)"
+        " SELECT id, key FROM shown JOIN notices ON id = substr(key, 8)"
+        " WHERE key GLOB 'notice:*' AND conversation_id IS NULL"
+        " AND id NOT IN (SELECT notice_id FROM posted_boards)",
         place.key,
         place.thread or None,
+        Place(place.platform, place.channel).key,
     )
     for notice in notices:
         db.change("DELETE FROM showings WHERE key = ?", notice["key"])

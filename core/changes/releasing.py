@@ -50,6 +50,7 @@ from core.worktrees.release import (
     put_away,
     remove_worktree,
 )
+from core.worktrees.shelving import Shelf, shelve
 from core.worktrees.snapshots import files_lock
 from core.worktrees.watching import stop_watching
 
@@ -188,11 +189,21 @@ async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
             return ["Its folder stays, because another conversation works in it."]
         if saved:
             return await _put_away(services, stakes, saved, name)
-        await _remove(services, conversation)
-        return []
+        return await _give_up_folder(services, conversation, name)
     except (Refusal, OSError):
         await settle_interrupted_release(services, conversation)
         raise
+
+
+async def _give_up_folder(services: Services, conversation: Conversation, name: str) -> list[str]:
+    """It is missing, perhaps only for now. Its git data may hold stashes and other branches."""
+    news = ["Its folder was missing, so nothing in it was saved."]
+    if conversation.git_dir and conversation.git_dir.exists():
+        shelf = Shelf.beside(conversation.checkout, name)
+        await stop_watching(conversation.folder)
+        await shelve(repo_of(services.config, conversation), conversation.checkout, shelf)
+        news.append(f"Its git data is in `{shelf.git_dir}`.")
+    return news
 
 
 async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from core.changes.expiring import expire_recoveries
@@ -33,27 +35,34 @@ async def tidy_up(engine: Engine, now: float) -> None:
     if not (days := config.limits.worktree_idle_days):
         return
     for run in await store.run(_idle_for, _RUN_IDLE_SECONDS, now, _UNCHECKED_RUN):
-        await _release_if_clean(engine, run, "as this run changed nothing", only_unused=True)
-        await store.run(_mark_checked, run.id)
+        with _left_on_failure(run):
+            await _release_if_clean(engine, run, "as this run changed nothing", only_unused=True)
+            await store.run(_mark_checked, run.id)
     for conversation in await store.run(_idle_for, days * 86_400, now):
-        await _release_if_clean(engine, conversation, f"after {days:g} idle days")
+        with _left_on_failure(conversation):
+            await _release_if_clean(engine, conversation, f"after {days:g} idle days")
+
+
+@contextmanager
+def _left_on_failure(conversation: Conversation) -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, OSError) as refusal:
+        log.info("The idle worktree of %s stays: %s", conversation.id, refusal)
 
 
 async def _release_if_clean(
     engine: Engine, conversation: Conversation, why: str, *, only_unused: bool = False
 ) -> None:
-    try:
-        stakes = await read_stakes(engine.services, conversation)
-        held = stakes.contents
-        if held and (held.uncommitted or held.adrift or held.unrecorded):
-            return
-        if only_unused and not (held and is_unused_run(conversation, held)):
-            return
-        # A folder that is missing may be on a disk that is not mounted.
-        if held or stakes.shared_with:
-            await release_worktree(engine, conversation.id, why, stakes.digest)
-    except (Refusal, OSError) as refusal:
-        log.info("The idle worktree of %s stays: %s", conversation.id, refusal)
+    stakes = await read_stakes(engine.services, conversation)
+    held = stakes.contents
+    if held and (held.uncommitted or held.adrift or held.unrecorded):
+        return
+    if only_unused and not (held and is_unused_run(conversation, held)):
+        return
+    # A folder that is missing may be on a disk that is not mounted.
+    if held or stakes.shared_with:
+        await release_worktree(engine, conversation.id, why, stakes.digest)
 
 
 def _idle_for(db: Db, seconds: float, now: float, only: str = "1") -> list[Conversation]:

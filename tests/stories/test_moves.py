@@ -143,3 +143,14 @@ async def test_on_a_new_machine_only_what_was_pushed_is_called_restored(platform
     assert (await daemon.worktree_of(pushed) / "feature.txt").exists()
     await unpushed.wait_for("made again from main. Work that was only in its lost folder")
     assert not await unpushed.find("is restored")
+
+
+async def test_releasing_a_missing_folder_keeps_its_git_data(platform, daemon):
+    await daemon.start(isolation="sandbox")
+    mina = platform.person("mina")
+    thread = await mina.mention("[[unasked echo draft >> README.md; git stash]]")
+    await thread.wait_for("No files changed")
+    (await daemon.worktree_of(thread)).rename(daemon.folder / "unmounted")
+    await release(mina, thread)
+    said = (await thread.wait_for("Its folder was missing")).text
+    assert str(next(daemon.repo.glob(".git/*-released/*/*/refs/stash")).parents[2]) in said
