@@ -1,6 +1,7 @@
 """The console's driver: people who are signed in, and see what their browsers would be sent."""
 
 import asyncio
+import hashlib
 import secrets
 import socket
 import sqlite3
@@ -11,8 +12,7 @@ from urllib.parse import urljoin
 
 import aiohttp
 
-from adapters.web.tokens import add_link
-from core.access.people import OPERATOR, Account
+from core.access.people import OPERATOR, Account, remember_account
 from core.delivery.places import Place
 from core.store import Db
 from tests.support import chat
@@ -21,6 +21,16 @@ from tests.support.web.client import Client
 from tests.support.web.markup import parse
 
 ACCOUNTS = {name: Account("slack", f"U{name.upper()}", name) for name in PEOPLE}
+
+
+def add_link(db, account, now):
+    """A sign-in link, in a form that every release's store takes."""
+    if account != OPERATOR:
+        remember_account(db, account)
+    token = secrets.token_hex(24)
+    hashed = hashlib.sha256(token.encode()).hexdigest()
+    db.insert("console_tokens", hash=hashed, kind="link", account=account.key, expires_at=now + 900)
+    return f"/sign-in?token={token}"
 
 
 async def read_card(client, html, thread):
