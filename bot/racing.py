@@ -13,6 +13,7 @@ from core.access.people import Person, Role, require_role
 from core.conversations.creating import Blueprint, title_from
 from core.conversations.turns import Prompt
 from core.delivery.cards import Card, Text
+from core.delivery.events import Message
 from core.delivery.places import Place
 from core.delivery.showings import CardKey, show_in_conversation
 from core.delivery.threads import conversation_at
@@ -75,13 +76,20 @@ async def draw_up_rivals(
 
 
 async def open_lanes(
-    app: App, person: Person, beside: Place, task: Task, plans: list[Blueprint], *, reuse: bool
+    app: App,
+    person: Person,
+    beside: Place,
+    task: Task,
+    plans: list[Blueprint],
+    *,
+    reuse: bool,
+    cause: Message | None = None,
 ) -> list[tuple[Blueprint, Place]]:
     """A thread for each rival. With `reuse`, the first one's is `beside` itself."""
     places = [beside] if reuse else []
     for number, plan in list(enumerate(plans, start=1))[len(places) :]:
         lead = f"{person.name}: {title_from(task.text)} (race, {number}. {plan.agent})"
-        places.append(await app.open_thread(beside, Card(blocks=(Text(lead),))))
+        places.append(await app.open_thread(beside, Card(blocks=(Text(lead),)), cause))
     return list(zip(plans, places, strict=True))
 
 

@@ -20,6 +20,7 @@ from core.conversations.creating import Blueprint, create_conversation, title_fr
 from core.conversations.records import Conversation
 from core.conversations.turns import Prompt, queue_turn, queued_turns
 from core.delivery.cards import Card, Text
+from core.delivery.events import Message
 from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
@@ -99,7 +100,7 @@ async def launch(call: Call, task: Task, *, draft: bool = False) -> Place | None
     plan = await draw_up(app, person, place, task.options, task.text)
     prompt = prompt_from(call, task.text)
     if call.here or not place.thread:
-        place = await open_place(app, person, place, task.text)
+        place = await open_place(app, person, place, task.text, call.message)
         prompt = prompt if place == call.place else replace(prompt, source=None)
 
     def start(db: Db) -> None:
@@ -143,11 +144,14 @@ async def start_conversation(
     return await app.store.run(start)
 
 
-async def open_place(app: App, person: Person, beside: Place, task: str) -> Place:
+async def open_place(
+    app: App, person: Person, beside: Place, task: str, cause: Message | None = None
+) -> Place:
     """A new thread in that channel; or the channel itself, where there can be no threads."""
     if await holds_one_conversation(app, beside):
         return beside
-    return await app.open_thread(beside, Card(blocks=(Text(f"{person.name}: {title_from(task)}"),)))
+    opener = Card(blocks=(Text(f"{person.name}: {title_from(task)}"),))
+    return await app.open_thread(beside, opener, cause)
 
 
 async def holds_one_conversation(app: App, place: Place) -> bool:

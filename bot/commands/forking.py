@@ -54,7 +54,7 @@ async def fork(call: Call) -> None:
     )
     files = await fetch_files_to_copy(services, source)
     title = title_from(call.text or f"Fork of {source.title}")
-    place = await open_place(app, person, beside, title)
+    place = await open_place(app, person, beside, title, call.message)
     link = app.directory.link_to(place)
     is_open = bool(await fetch_visible(app.store, app.directory, place, [source]))
 

@@ -40,7 +40,7 @@ async def continue_here(call: Call) -> None:
         )
     if not place.thread and not await holds_one_conversation(app, place):
         opener = note_card(f"{call.person.name} continues `{conversation.id}` here.")
-        place = await app.open_thread(place, opener)
+        place = await app.open_thread(place, opener, call.message)
     await call.incoming.commit(take_up, conversation, place, call.person)
 
 

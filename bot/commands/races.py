@@ -36,7 +36,7 @@ async def start_race(call: Call, task: Task) -> bool:
     if not (plans := await draw_up_rivals(app, person, call.place, task, remembered=True)):
         return False
     reuse, prompt = bool(call.place.thread) and not call.here, prompt_from(call, task.text)
-    lanes = await open_lanes(app, person, call.place, task, plans, reuse=reuse)
+    lanes = await open_lanes(app, person, call.place, task, plans, reuse=reuse, cause=call.message)
     own = prompt if reuse else replace(prompt, source=None, message_key=None)
 
     def start(db: Db) -> None:

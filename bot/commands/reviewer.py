@@ -60,7 +60,8 @@ async def review(call: Call) -> None:
     plan = await draw_up(app, call.person, call.place, options)
     base, commit, patch = await _freeze(app, subject)
     title = shorten(f"Review: {subject.title}", 70)
-    place = await app.open_thread(beside, Card(blocks=(Text(f"{call.person.name}: {title}"),)))
+    opener = Card(blocks=(Text(f"{call.person.name}: {title}"),))
+    place = await app.open_thread(beside, opener, call.message)
     link = Button("Follow the review", url=app.directory.link_to(place))
     extras = {"reviews": subject.id, "review_of": commit, "review_due": True}
     branch = f"review/{subject.id}-{secrets.token_hex(2)}"

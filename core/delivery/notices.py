@@ -6,7 +6,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from core.delivery.cards import Block, Card, Code, Note, Text
 from core.delivery.places import Place
-from core.delivery.showings import CardKey, Priority, redraw, show, show_in_conversation
+from core.delivery.showings import CardKey, Priority, Showing, redraw, show, show_in_conversation
 from core.errors import Refusal
 from core.store import Db
 
@@ -27,6 +27,15 @@ def post_notice(db: Db, place: Place, card: Card) -> CardKey:
     key = add_notice(db, card)
     show(db, key, place)
     return key
+
+
+def post_opener(db: Db, place: Place, card: Card, cause: str | None) -> Showing:
+    """Post the card that a new thread hangs from, unless that cause has posted it before."""
+    sql = "SELECT id FROM notices WHERE cause = ? AND card = ?"
+    notice_id = db.value(sql, cause, _codec().dump_json([card]))
+    key = CardKey("notice", notice_id) if notice_id else add_notice(db, card)
+    db.update("notices", int(key.id), cause=cause)
+    return show(db, key, place)
 
 
 def tell_conversation(db: Db, conversation_id: str, card: Card) -> CardKey:
