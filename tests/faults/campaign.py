@@ -1,20 +1,22 @@
 """One seeded run: the real daemon on Slack and Discord, people at work, and faults between."""
 
 import asyncio
-import random
-import subprocess
+import time
+import traceback
 from collections import Counter
-from contextlib import AsyncExitStack
-from pathlib import Path
 
-from tests.faults.injections import Injections
-from tests.faults.people import People
-from tests.faults.promises import breaches_in_threads, breaches_on_the_machine
-from tests.support.daemon import SCRIPTED_AGENT, Daemon
-from tests.support.discord.driver import Driver as Discord
-from tests.support.slack.driver import Driver as Slack
+from tests.faults import kills, machine, platforms
+from tests.faults.promises import (
+    breaches_in_threads,
+    breaches_of_privacy,
+    breaches_on_the_machine,
+)
+from tests.faults.work import checks_of_files, leave_work_behind
+from tests.faults.world import make_world
+from tests.support.chat import PATIENCE
 
-_SETTLING_SECONDS = 60
+FAULTS = (*platforms.FAULTS, *machine.FAULTS, *kills.FAULTS)
+_AT_WORK = "SELECT 1 FROM conversation_rows WHERE status = 'running'"
 _BUSY = """
 SELECT 'turn ' || id FROM turns WHERE state != 'ended'
 UNION SELECT 'request ' || id FROM requests WHERE state IN ('open', 'settled')
@@ -23,70 +25,81 @@ UNION SELECT key FROM intake WHERE message IS NOT NULL
 """
 
 
-async def run_campaign(folder, seed, faults):
+async def run_campaign(folder, seed, faults, kinds=FAULTS):
     """Returns the broken promises, and how many faults of each kind were injected.
 
-    The seed fixes the choices, though not the timing. The data is on a small disk of its own.
+    The seed fixes the choices, though not the timing. Each round has every kind once.
     """
-    async with AsyncExitStack() as stack:
-        disk, ledger = folder / "disk", folder / "ledger"
-        disk.mkdir()
-        ledger.touch()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", disk], check=True)
-        stack.callback(subprocess.run, ["umount", "--lazy", disk])
-        platforms = [Slack(), Discord()]
-        for platform in platforms:
-            await platform.start()
-            stack.push_async_callback(platform.close)
-            for number in range(3):
-                platform.channel(f"room{number}")
-        daemon = Daemon(folder, *platforms)
-        daemon.data_dir = disk / "data"
-        stack.push_async_callback(daemon.stop)
-        command = [*SCRIPTED_AGENT[:-1], str(Path(__file__).with_name("agent.py"))]
-        await daemon.start(
-            data_dir=str(daemon.data_dir),
-            sandbox={"read": [SCRIPTED_AGENT[-1]], "write": [str(ledger)]},
-            worktree_root=str(disk / "worktrees"),
-            agents={"scripted": {"command": command, "env": {"LEDGER": str(ledger)}}},
-            limits={"spares": 1, "live_agents": 5, "conversations_per_minute": 1000},
-        )
-        people = People(platforms, random.Random(f"people {seed}"))
-        injections = Injections(daemon, *platforms, people, random.Random(f"faults {seed}"))
-        injected = await _work_under_faults(people, injections, faults)
-        breaches = await _settle(daemon, people, ledger)
-        await daemon.stop()
-        return [*breaches, *breaches_on_the_machine(daemon)], injected
+    async with make_world(folder, seed) as world:
+        await leave_work_behind(world)
+        await world.people.start_thread(world.slack)
+        injected = Counter()
+        try:
+            await _work_under_faults(world, _inject(world, kinds, faults, injected))
+        except AssertionError as error:
+            return [f"Work did not go on: {error}"], injected
+        if world.people.may_look:
+            await world.people.reply(world.people.chats[0], "looking")
+            await world.people.start_thread(world.discord, "looking")
+        breaches = await _settle(world)
+        breaches += await _run_checks([*world.afterwards, *checks_of_files(world)])
+        breaches += breaches_of_privacy(world)
+        await world.daemon.stop()
+        return [*breaches, *breaches_on_the_machine(world.daemon)], injected
 
 
-async def _work_under_faults(people, injections, faults):
-    injected, chance = Counter(), injections.chance
+async def _inject(world, kinds, faults, injected):
+    while (left := faults - injected.total()) > 0:
+        for fault in world.chance.sample(kinds, min(left, len(kinds))):
+            await asyncio.sleep(world.chance.uniform(0, 0.4))
+            with world.daemon.log_file.open("a") as log:
+                print(f"Fault: {fault.__name__}", file=log)
+            await fault(world)
+            injected[fault.__name__] += 1
 
-    async def inject():
-        while injected.total() < faults:
-            for kind in chance.sample(injections.kinds(), len(injections.kinds())):
-                await asyncio.sleep(chance.uniform(0, 0.5))
-                await getattr(injections, kind)()
-                injected[kind.removeprefix("break_")] += 1
 
-    injecting = asyncio.create_task(inject())
+async def _work_under_faults(world, injection):
+    injecting = asyncio.create_task(injection)
     while not injecting.done():
-        await people.act()
-        await asyncio.sleep(people.chance.uniform(0, 0.3))
+        # On a slow machine, work would pile up and every turn be cut off before it began.
+        is_behind = len(world.daemon.query(_AT_WORK)) > 3
+        await (world.people.click_somewhere() if is_behind else world.people.act())
+        await asyncio.sleep(world.people.chance.uniform(0, 0.6))
     await injecting
-    return injected
 
 
-async def _settle(daemon, people, ledger):
+async def _settle(world):
     """Answer all that is open, and wait until nothing moves and every promise holds."""
-    for _ in range(_SETTLING_SECONDS * 2):
-        for platform, thread in people.threads if not people.clicking else ():
-            await people.click(platform, thread, ["mina"])
+    people, deadline = world.people, time.monotonic() + 2 * PATIENCE
+    while True:
+        for chat in people.chats if not people.clicking else ():
+            await people.click(chat, ["mina"])
         await asyncio.sleep(0.5)
-        breaches = [f"{row[0]} is unfinished" for row in daemon.query(_BUSY)]
-        breaches += [breach async for breach in breaches_in_threads(daemon, people, ledger)]
-        if not breaches:
+        is_late = time.monotonic() > deadline
+        breaches = [f"{row[0]} is unfinished" for row in world.daemon.query(_BUSY)]
+        if is_late or not breaches:
+            breaches += [breach async for breach in breaches_in_threads(world)]
+        if is_late or not breaches:
             break
     for task in people.clicking:
         task.cancel()
     return breaches
+
+
+async def _run_checks(checks):
+    at_once = asyncio.Semaphore(4)
+
+    async def run(check):
+        async with at_once:
+            try:
+                await check()
+            except (AssertionError, OSError) as error:
+                return f"Not so: {getattr(check, 'func', check).__name__}: {_explain(error)}"
+        return None
+
+    return list(filter(None, await asyncio.gather(*map(run, checks))))
+
+
+def _explain(error):
+    """Outside pytest a bare `assert` says nothing."""
+    return str(error) or traceback.extract_tb(error.__traceback__)[-1].line

@@ -6,14 +6,17 @@ from collections import Counter
 import psutil
 
 from tests.faults.agent import WORDS
+from tests.faults.world import HISTORY
 from tests.support.repos import git
 
 
-async def breaches_in_threads(daemon, people, ledger):
-    done = Counter(ledger.read_text().splitlines())
+async def breaches_in_threads(world):
+    daemon, people = world.daemon, world.people
+    done = Counter(world.ledger.read_text().splitlines())
     turns = daemon.query("SELECT text, origin, outcome FROM turns ORDER BY id")
     requests = daemon.query("SELECT body, state, answer FROM requests")
-    for number, thread in people.jobs.items():
+    for number, chat in people.jobs.items():
+        thread = chat.thread
         own = [(origin, end) for text, origin, end in turns if f"[[job {number} " in text]
         first = [end for origin, end in own if origin == "person"]
         if len(first) != 1:
@@ -40,6 +43,20 @@ async def breaches_in_threads(daemon, people, ledger):
         live = [card for card in cards if "Allow once" in card.buttons]
         if len(cards) > len(asked) or len(live) != sum(state == "open" for state, _ in asked):
             yield f"job {number} has {len(cards)} cards, {len(live)} of them live, for {asked}"
+
+
+def breaches_of_privacy(world):
+    """Seeing its own file, and one that only git's objects hold, shows that an agent did look."""
+    jobs = world.people.jobs
+    looks = re.findall(r"^looked (\d+) (.*)", world.ledger.read_text(), re.M)
+    if world.people.may_look and not looks:
+        yield "no agent looked"
+    for looker, seen in looks:
+        number, marks = int(looker), set(map(int, seen.split()))
+        if not {number, HISTORY} <= marks:
+            yield f"job {number} looked, and missed its own file or the base's history: {marks}"
+        if others := [each for each in marks - {HISTORY} if jobs.get(each) is not jobs[number]]:
+            yield f"job {number} could read the files of the jobs {sorted(others)}"
 
 
 def breaches_on_the_machine(daemon):
