@@ -5,16 +5,18 @@ import time
 import weakref
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from bot.app import App
 from bot.calls import Call
 from bot.cards.words import count
 from core.access.audit import AuditEntry, add_audit_entry
-from core.access.people import Person
+from core.access.people import Account, Person
 from core.access.rights import require_decider
-from core.conversations.records import Conversation
+from core.conversations.records import Conversation, get_conversation
 from core.conversations.transcript import close_reply
 from core.delivery.cards import Block, Card, Code, Note, Text
+from core.delivery.directory import until_answered
 from core.delivery.notices import refusal_card, replace_notice, tell_conversation
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey
@@ -41,24 +43,31 @@ class Chore:
         card = Card(blocks=(Note(f"{self.doing} for {person.name}…"),), tone="working")
         key = tell_conversation(db, conversation.id, card)
         db.insert("chores", notice_id=key.id, conversation_id=conversation.id)
+        # A crash or a time-out may hide an effect, but not who asked for it.
+        entry = AuditEntry(time.time(), conversation.id, person.id, "asked to ship", self.doing)
+        add_audit_entry(db, entry)
         return key
 
     async def finish(self, app: App, conversation_id: str, person: Person, key: CardKey) -> None:
         """A conversation's chores go in the order in which they were asked for."""
-        async with _queues.setdefault(conversation_id, asyncio.Lock()):
+        queue = _queues.setdefault(conversation_id, asyncio.Lock())
+        has_to_wait = queue.locked()
+        async with queue:
             try:
+                if has_to_wait:
+                    person = await _fetch_decider(app, conversation_id, person.account)
                 shipment = await prepare_shipment(app.engine.services, conversation_id, person)
                 card = await self.work(shipment)
             except Exception as error:
                 card = refusal_card(as_refusal(error))
+            await app.store.run(_end, int(key.id), card)
 
-            def end(db: Db) -> None:
-                _end(db, int(key.id), card)
-                if card.title:
-                    entry = (conversation_id, person.id, "shipped", card.title)
-                    add_audit_entry(db, AuditEntry(time.time(), *entry))
 
-            await app.store.run(end)
+async def _fetch_decider(app: App, conversation_id: str, account: Account) -> Person:
+    """With their rights of now, which may have changed while the chore waited for others."""
+    person = await until_answered(partial(app.directory.fetch_person, account))
+    require_decider(app.config, person, await app.store.run(get_conversation, conversation_id))
+    return person
 
 
 async def run_chore(call: Call, chore: Chore) -> None:

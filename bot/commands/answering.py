@@ -105,7 +105,7 @@ async def _send_directly(app: App, showing: Showing) -> None:
         if name not in app.outboxes or ":" in account_id:
             continue
         person = await app.directory.fetch_person(Account(name, account_id))
-        is_owner = person.id == conversation.owner
+        is_owner = person.role and person.id == conversation.owner
         if is_owner or await app.directory.fetch_can_read(person, conversation.place):
             try:
                 place = await app.directory.platforms[name].fetch_direct_place(account_id)

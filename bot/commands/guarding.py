@@ -17,6 +17,7 @@ from core.conversations.gates import (
 )
 from core.conversations.records import Conversation, patch_conversation
 from core.conversations.turns import Turn
+from core.delivery.directory import until_answered
 from core.delivery.notices import note_card, tell_conversation
 from core.store import Db
 
@@ -40,9 +41,14 @@ async def settings_are_trusted(app: App, conversation: Conversation, turn: Turn)
     if not files:
         return True
     trusters = set(await app.store.run(trusters_of, conversation.repo, files))
-    people = {who: await app.directory.fetch_person_by_id(who) for who in trusters if who}
-    lapsed = {who for who, person in people.items() if not person.is_admin}
+    lapsed = {who for who in trusters if who and not await _is_admin(app, who)}
     return await app.store.run(admit_by_settings, conversation, turn, files, time.time(), lapsed)
+
+
+async def _is_admin(app: App, person_id: str) -> bool:
+    """A no counts only once the platform has said which groups they are in."""
+    fetch = partial(app.directory.fetch_person_by_id, person_id)
+    return (await fetch()).is_admin or (await until_answered(fetch)).is_admin
 
 
 async def instructions(

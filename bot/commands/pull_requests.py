@@ -95,6 +95,8 @@ async def _publish(app: App, typed: str, shipment: Shipment) -> Card:
     except GitHubError as error:
         said = Text(f"`{branch}` is pushed, but no pull request was opened. {error}")
         return Card(blocks=(*blocks, said), buttons=by_hand, tone="bad")
+    if is_new:
+        await shipment.record(f"Opened pull request #{pull.number} of {pull.repo}")
     await app.store.run(watch_pull_request, conversation.id, pull.repo, pull.number, pull.url)
     what = "opened" if is_new else "updated" if pushed else "is up to date"
     link = Button("View on GitHub", url=pull.url)

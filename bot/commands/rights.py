@@ -1,6 +1,5 @@
 """Checking a right when it is used, which may be long after the message or the click."""
 
-import asyncio
 from functools import partial
 
 from bot.app import App
@@ -15,13 +14,12 @@ from core.conversations.records import (
     update_conversation,
 )
 from core.conversations.turns import Turn
+from core.delivery.directory import until_answered
 from core.delivery.notices import note_card, tell_conversation
 from core.errors import Refusal
 from core.requests.grants import granters_in
 from core.requests.modes import check_agent_command, needs_admin
 from core.store import Db
-
-_RETRY_SECONDS = 5.0
 
 
 async def authorize_turn(app: App, conversation: Conversation, turn: Turn) -> None:
@@ -63,15 +61,14 @@ async def _wait_for_person(
     app: App, conversation: Conversation, person_id: str, needed: Role
 ) -> Person:
     """Returns once they are known to have the role, or to lack it. Stop ends the wait."""
-    while True:
-        directory = app.directory.noting_failures()
-        person = await directory.fetch_person_by_id(person_id)
-        if person.role >= needed or not directory.may_know_later:
-            return person
-        activity = f"Waiting to check the access of {person.name}"
+    fetch = partial(app.directory.fetch_person_by_id, person_id)
+    person = await fetch()
+    if person.role < needed:
+        activity = f"Checking the access of {person.name}"
         await app.store.run(update_conversation, conversation.id, activity=activity)
-        await asyncio.sleep(_RETRY_SECONDS)
+        person = await until_answered(fetch)
         await app.store.run(update_conversation, conversation.id, activity="")
+    return person
 
 
 def _needs_admin_in_place(app: App, conversation: Conversation) -> bool:

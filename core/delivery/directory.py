@@ -11,7 +11,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from core.access.people import OPERATOR, Account, Person, accounts_of, get_account, identify
+from core.access.people import (
+    OPERATOR,
+    Account,
+    Person,
+    accounts_of,
+    get_account,
+    identify,
+    platforms_with_groups,
+)
 from core.config import Config
 from core.delivery.patience import patiently
 from core.delivery.places import CONSOLE, Place
@@ -53,9 +61,7 @@ class Directory:
         self.failures: list[DeliveryError] | None = None
         self._config = config
         self._store = store
-        listed = [*config.access.admins, *config.access.members]
-        listed += [who for repo in config.repos.values() for who in repo.approvers]
-        self._with_groups = {who.partition(":")[0] for who in listed if who.count(":") == 2}
+        self._with_groups = platforms_with_groups(config)
 
     def noting_failures(self) -> "Directory":
         """A copy for one job that has to tell a no from a question that got no answer."""

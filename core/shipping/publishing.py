@@ -1,9 +1,11 @@
 """Taking a conversation's work to a commit, up to date with its base, and to its remote."""
 
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import title_from
@@ -84,6 +86,7 @@ class Shipment:
         async with self._writing():
             commit = await commit_all(self.checkout, message, self._author(), without_guarded)
         if commit:
+            await self.record(f"Committed {commit.id[:10]} to {self.branch}")
             await store.run(update_conversation, conversation.id, added=0, removed=0)
             but = ", but for guarded files, which must stay uncommitted" if guarded else ""
             memo = f"[{self.person.name} committed all the changes as {commit.id[:10]}{but}.]"
@@ -114,6 +117,7 @@ class Shipment:
                     raise Refusal(reason, fix=refusal.fix, output=refusal.output) from None
                 raise
             if merged[name]:
+                await self.record(f"Merged {name} into {self.branch}")
                 memo = f"[{self.person.name} merged {name} in, so files may have changed.]"
                 await self.services.store.run(add_memo, self.conversation.id, memo)
         return Synced(merged)
@@ -129,7 +133,14 @@ class Shipment:
         # A turn may be running, so what is pushed is the very commit that was checked.
         tip = await self.repo.git("rev-parse", "--verify", f"refs/heads/{self.branch}")
         await check_push(self.services, self.conversation, self.repo, remote.name, tip)
-        return await push_branch(self.repo, remote.name, self.branch, tip)
+        if pushed := await push_branch(self.repo, remote.name, self.branch, tip):
+            await self.record(f"Pushed {self.branch} to {remote.name} at {tip[:10]}")
+        return pushed
+
+    async def record(self, effect: str) -> None:
+        """Put it in the audit at once, since the next step may fail."""
+        entry = AuditEntry(time.time(), self.conversation.id, self.person.id, "shipped", effect)
+        await self.services.store.run(add_audit_entry, entry)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[None]:
