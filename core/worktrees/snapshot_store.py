@@ -1,6 +1,6 @@
 """Where a folder's snapshots are kept: in objects of their own, which no `git gc` looks at.
 
-A store borrows one tree of the repository, its floor, which a ref holds. It has everything else
+A store borrows the files of one commit, its floor, which a ref holds. It has everything else
 itself, so nothing that is done in the main checkout can take a file from a snapshot.
 """
 
@@ -61,13 +61,13 @@ class SnapshotStore:
     async def create(self, floor: str | None) -> None:
         """`floor` is a commit that the folder's files are near to."""
         if floor:
-            await self.repository.git("update-ref", self._floor, f"{floor}^{{tree}}")
+            await self.repository.git("update-ref", self._floor, floor)
         (self.objects / "pack").mkdir(parents=True, exist_ok=True)
 
     async def complete(self, roots: Iterable[str], complete_tree: str = "") -> None:
         """Copy in what these trees and blobs borrow: git writes no object that it can find."""
         view = self.through(self.repository)
-        known = [f"^{each}" for each in (self._floor, complete_tree) if each]
+        known = [f"^{each}" for each in (f"{self._floor}^{{tree}}", complete_tree) if each]
         needed = (await view.git(*_WALK, "--stdin", lines=[*roots, *known])).split()
         if borrowed := await asyncio.to_thread(self._not_loose, needed):
             await view.git("pack-objects", "-q", str(self.objects / "pack/pack"), lines=borrowed)

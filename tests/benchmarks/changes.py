@@ -10,9 +10,8 @@ from pathlib import Path
 
 from core.worktrees.create import add_worktree
 from core.worktrees.git import Checkout
-from core.worktrees.watching import get_known_snapshot, stop_watching, take_checkpoint, watch_folder
+from core.worktrees.watching import stop_watching, take_checkpoint, watch_folder
 from tests.benchmarks.harness import report, report_median, rig, seconds_for, source_tree
-from tests.support.chat import eventually
 from tests.support.daemon import ROOT
 from tests.support.repos import make_repo
 from tests.support.web.browser import signed_in_page
@@ -39,14 +38,10 @@ async def checkpoints(root, files):
         times["git status"].append(git_status(folder))
         await watch_folder(checkout)
         times["nothing changed"].append(await seconds_for(take_checkpoint(checkout)))
-        await watch_folder(checkout)
-        (folder / "src/part0/file0.py").write_text(f"edit = {run}\n")
-        await eventually(lambda: get_known_snapshot(folder))
-        times["edited a while ago"].append(await seconds_for(take_checkpoint(checkout)))
         await stop_watching(folder)
         times["nothing changed, no inotify"].append(await seconds_for(take_checkpoint(checkout)))
         (folder / "src/part0/file1.py").write_text(f"edit = {run}\n")
-        times["edited that instant"].append(await seconds_for(take_checkpoint(checkout)))
+        times["after an edit"].append(await seconds_for(take_checkpoint(checkout)))
     status = times.pop("git status")
     report_median(f"{files:,} files: git status", status)
     report(f"{files:,} files: a new worktree's checkpoint, in advance", in_advance * 1000, "ms")

@@ -1,6 +1,10 @@
-"""What isolation adds to an agent's start and to the bot's use of git; the cost of ending one."""
+"""What isolation adds to an agent's start and to the bot's use of git; the cost of ending one.
+
+`BENCH_REPO` names a repository with a long history, of which a clone is measured too.
+"""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import tempfile
@@ -10,8 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from core.worktrees.git import Checkout
 from core.worktrees.handover import Handover
-from tests.benchmarks.harness import report_median, seconds_for, source_tree
+from core.worktrees.history import History
+from tests.benchmarks.harness import report, report_median, seconds_for, source_tree
 from tests.support.containers import IMAGE, container_config
 from tests.support.daemon import SCRIPTED_AGENT
 from tests.support.isolated import Site
@@ -61,7 +67,23 @@ async def measure(site, level):
         report_median(f"{level}: take a commit", taking)
 
 
+async def shared_history(source, folder):
+    git(folder.parent, "clone", "--quiet", "--no-local", source, folder)
+    history = History(Checkout(folder, folder / ".git"))
+    report("The shared history: first copy", await seconds_for(history.update()), "s")
+    size = sum(pack.stat().st_size for pack in history.objects.glob("pack/*"))
+    report("  its size", size / 2**20, "MB")
+    updates = []
+    for run in range(RUNS):
+        commit_files(folder, {"new.txt": str(run)})
+        updates.append(await seconds_for(history.update()))
+    report_median("  after a new commit", updates)
+
+
 async def main():
+    if source := os.environ.get("BENCH_REPO"):
+        with tempfile.TemporaryDirectory() as folder:
+            await shared_history(source, Path(folder, "clone"))
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         site = Site(Path(folder), patch)
         commit_files(site.repo, source_tree(600))
