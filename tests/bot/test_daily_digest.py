@@ -140,6 +140,16 @@ async def test_a_digest_waits_for_a_platform_that_is_down(make_world, monkeypatc
     assert await world.digests() == ["04 10:00", "05 09:30"]
 
 
+async def test_someone_since_removed_gets_no_digest(make_world):
+    world, mina = make_world(), Account("slack", "U1", "mina")
+    world.person = identify(world.config, mina)
+    await world.store.run(remember_account, mina)
+    await world.ask()
+    await world.live("2027-01-04 08:00", "2027-01-04 12:00")
+    assert await world.store.run(latest_daily, OPERATOR.key)
+    assert await world.store.run(latest_daily, mina.key) is None
+
+
 async def test_a_long_inbox_pages(make_world):
     world = make_world()
     await world.ask(20)
@@ -155,7 +165,7 @@ async def test_a_weekly_run_that_ends_as_the_scheduler_looks_runs_once(make_worl
     world = make_world()
     world.tasks, world.started = Tasks(), asyncio.Event()
     when, task = parse_when("0 9 * * mon tidy", world.zone, world.at("2027-01-03"))
-    adding = (world.person, console_thread(""), task, when, world.zone)
+    adding = (world.person, console_thread(""), task, when)
     await world.store.run(schedules.add_schedule, *adding)
     monkeypatch.setattr(scheduler, "time", SimpleNamespace(time=lambda: when.first))
     monkeypatch.setattr(scheduler, "TICK_SECONDS", 0.001)

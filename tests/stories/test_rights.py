@@ -3,7 +3,7 @@
 import json
 
 from tests.support.chat import eventually, everywhere, in_chat
-from tests.support.repos import commit_files
+from tests.support.repos import add_remote, commit_files
 
 BUSY, AT_WORK = "[[settings]] [[wait never]]", '"model"'
 
@@ -159,3 +159,23 @@ async def test_settings_that_a_former_admin_trusted_are_asked_about_again(platfo
     await mina.reply(thread, "[[say Again.]]")
 
     assert (await thread.wait_for(button="Trust these files")).pinged == {"noor"}
+
+
+async def test_a_commit_that_waited_is_refused_once_its_person_is_not_the_owner(platform, daemon):
+    hook, go = add_remote(daemon.repo) / "hooks/pre-receive", daemon.folder / "go"
+    hook.write_text(f"#!/bin/sh\nuntil [ -e {go} ]; do sleep 0.05; done\n")
+    hook.chmod(0o755)
+    await daemon.start()
+    mina, noor = platform.person("mina"), platform.person("noor")
+    thread = await mina.mention("[[write cart.txt one]]")
+    await thread.wait_for("1 file changed")
+    try:
+        await mina.reply(thread, "!pr")
+        await mina.reply(thread, "!commit")
+        await thread.wait_for("Committing for mina")
+        await mina.reply(thread, f"!owner {noor.mention_of()}")
+        await thread.wait_for("handed this conversation to noor")
+    finally:
+        go.touch()
+
+    await thread.wait_for("Only this conversation's owner")
