@@ -74,8 +74,9 @@ def test_a_request_from_the_future_is_still_reminded_of(desk, snoozed):
 
 def test_a_jump_of_the_clock_expires_no_request(desk):
     request_id = desk.ask("touch x")
-    note_time(desk.db, desk.now)
-    expire_requests(desk.db, HOUR, desk.now + 400 * DAY)
+    desk.db.update("requests", request_id, created_at=NOON)
+    note_time(desk.db, NOON)
+    expire_requests(desk.db, HOUR, NOON + 400 * DAY)
     assert desk.db.value("SELECT state FROM requests WHERE id = ?", request_id) == "open"
 
 
