@@ -75,6 +75,8 @@ async def find_standing(services: Services, conversation: Conversation) -> Stand
         head, tree = saved.head, Snapshot.decode(saved.files).tree
     elif head := await checkout.ask("rev-parse", "--verify", f"refs/heads/{conversation.branch}"):
         tree = head
+    elif saved and not saved.uncommitted and saved.head == conversation.base_commit:
+        head = tree = saved.head
     else:
         raise Refusal(
             f"This conversation's branch is gone, and its files were kept for {KEPT_DAYS} days."

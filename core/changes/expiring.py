@@ -12,12 +12,18 @@ from core.access.people import accounts_of
 from core.changes.forgetting import ATTACHMENTS
 from core.config import Config
 from core.conversations.records import Conversation
-from core.conversations.recoveries import KEPT_DAYS, Recovery, drop_recovery, worktree_lock
+from core.conversations.recoveries import (
+    KEPT_DAYS,
+    Recovery,
+    drop_recovery,
+    last_recovery,
+    worktree_lock,
+)
 from core.conversations.services import Services
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
-from core.store import Db
+from core.store import Db, Store
 from core.store.ages import age_cutoff
 from core.worktrees.git import printable
 
@@ -58,6 +64,16 @@ async def _attend(services: Services, ref: str, now: float) -> None:
     else:
         files = await asyncio.to_thread(lambda: list(islice(_only_copies(saved), _MOST_LISTED + 1)))
         if not await store.run(_warn, services.config, saved, files, now) and is_old:
+            await drop_recovery(store, saved)
+
+
+async def expire_if_empty(store: Store, conversation: Conversation) -> None:
+    """For a scheduled run: 30 days of indexes and checkpoints add up, and hold no work."""
+    async with worktree_lock(conversation.folder):
+        saved = await store.run(last_recovery, conversation.folder)
+        sql = "SELECT 1 FROM turns WHERE conversation_id = ? AND changes != '[]'"
+        has_undo = await store.run(Db.value, sql, conversation.id)
+        if saved and saved.ref and not (saved.uncommitted or saved.set_aside or has_undo):
             await drop_recovery(store, saved)
 
 

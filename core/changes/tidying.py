@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.changes.expiring import expire_recoveries
+from core.changes.expiring import expire_if_empty, expire_recoveries
 from core.changes.releasing import REMOVING, is_unused_run, read_stakes, release_worktree
 from core.conversations.engine import Engine
 from core.conversations.records import Conversation
@@ -37,6 +37,7 @@ async def tidy_up(engine: Engine, now: float) -> None:
     for run in await store.run(_idle_for, _RUN_IDLE_SECONDS, now, _UNCHECKED_RUN):
         with _left_on_failure(run):
             await _release_if_clean(engine, run, "as this run changed nothing", only_unused=True)
+            await expire_if_empty(store, run)
             await store.run(_mark_checked, run.id)
     for conversation in await store.run(_idle_for, days * 86_400, now):
         with _left_on_failure(conversation):

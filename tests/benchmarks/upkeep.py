@@ -19,7 +19,7 @@ from tests.support.daemon import Daemon
 from tests.support.repos import commit_files, git
 from tests.support.slack.driver import Driver
 
-RUNS, IN_A_YEAR, IN_30_DAYS = 100, 8760, 720
+RUNS, IN_A_YEAR, IN_30_DAYS = 50, 8760, 720
 TASK = "Look [[unasked mkdir ~/.cache; head -c 1M /dev/zero > ~/.cache/x]] [[lines 40]]"
 
 

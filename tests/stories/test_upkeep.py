@@ -150,9 +150,13 @@ async def test_a_run_that_changed_nothing_keeps_only_its_session(platform, daemo
     home = daemon.data_dir / "homes" / looked
     await eventually(lambda: not (home / ".npm").exists() and not (home / "go/pkg").exists())
     await eventually(lambda: not git(daemon.repo, "branch", "--list", f"agent/{looked}"))
+    await eventually(lambda: not git(daemon.repo, "for-each-ref", f"refs/threadhand/*/{looked}*"))
     assert not os.path.exists(gone) and os.path.exists(f"{kept}/report.txt")
     assert (home / "notes").exists() and git(daemon.repo, "branch", "--list", f"agent/{wrote}")
     [run] = [each for each in await platform.threads() if await each.find(f"agent/{looked}")]
     await run.wait_for("released as this run changed nothing")
+    await mina.reply(run, "!diff")
+    await run.wait_for("No changes")
     await mina.reply(run, "[[recall]]")
+    await run.wait_for("The worktree is restored.")
     await run.wait_for("Earlier: From mina:\nLook")
