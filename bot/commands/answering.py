@@ -10,14 +10,15 @@ from bot.calls import Call, Press
 from bot.cards.requests import FROM_A_LIST, answer_form, request_card
 from bot.feature import Feature, Handler
 from core.access.people import Account
-from core.conversations.records import get_conversation
+from core.conversations.records import Conversation, get_conversation
 from core.conversations.stopping import expire_requests
-from core.delivery.cards import Text
+from core.delivery.cards import Card, Text
 from core.delivery.directory import until_answered
 from core.delivery.events import Reply
 from core.delivery.forms import FormErrors
-from core.delivery.notices import note_card, refusal_card
+from core.delivery.notices import add_notice, note_card, refusal_card
 from core.delivery.outbox import UNDELIVERED
+from core.delivery.places import Place
 from core.delivery.showings import Priority, Showing, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
@@ -32,6 +33,7 @@ from core.requests.answers import (
     find_request,
 )
 from core.requests.rows import Request, get_request, requests_in_state
+from core.store import Db
 
 
 async def _fetch_request(press: Press) -> Request:
@@ -65,8 +67,11 @@ async def press_show(press: Press) -> Reply:
     store, request = press.app.store, await _fetch_request(press)
     conversation = await store.run(get_conversation, request.conversation_id)
     card = await store.run(request_card, press.app.config, str(request.id), FROM_A_LIST)
-    whose = Text(f"In “{conversation.title}” ({conversation.repo}, `{conversation.id}`)")
-    return card and replace(card, blocks=(whose, *card.blocks), notify=())
+    return card and replace(card, blocks=(_whose(conversation), *card.blocks), notify=())
+
+
+def _whose(conversation: Conversation) -> Text:
+    return Text(f"In “{conversation.title}” ({conversation.repo}, `{conversation.id}`)")
 
 
 async def on_reply(call: Call) -> bool:
@@ -113,7 +118,15 @@ async def _send_directly(app: App, showing: Showing) -> None:
                 app.directory.note_failure(f"where to reach {key}", error)
                 continue
             if place != showing.place:
-                await app.store.run(show, request.key, place, Priority.REQUEST, conversation.id)
+                await app.store.run(_show_with_name, request, conversation, place)
+
+
+def _show_with_name(db: Db, request: Request, conversation: Conversation, place: Place) -> None:
+    sql = "SELECT 1 FROM showings WHERE key = ? AND place = ?"
+    if not db.value(sql, str(request.key), place.key):
+        name = add_notice(db, Card(blocks=(_whose(conversation),)), conversation.id)
+        show(db, name, place, Priority.REQUEST, conversation.id)
+    show(db, request.key, place, Priority.REQUEST, conversation.id)
 
 
 async def _expire(app: App, seconds: float) -> None:

@@ -217,6 +217,7 @@ async def test_awkward_requests_still_reach_a_person(platform, daemon):
     # The thread stops taking posts, so the card comes as a direct message.
     slack.fail("chat.postMessage", "is_archived")
     (worktree / "on").touch()
+    await mina.private.wait_for(f"(shop, {await daemon.id_of(thread)})")
     await mina.click(await mina.private.wait_for("Still there?", "Yes"), "Yes")
     await eventually((worktree / "late").exists)
     assert not (worktree.parent / "outside.txt").exists()

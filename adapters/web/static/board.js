@@ -159,6 +159,4 @@ document.addEventListener("answered", ({ detail: card }) => {
   if (card?.matches(".kind-private")) card.remove();
   refresh(true);
 });
-// Nothing announces that someone has left a channel, or that midnight has passed.
-setInterval(() => document.hidden || refresh(), 30_000);
 showAges(board);

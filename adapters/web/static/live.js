@@ -139,6 +139,8 @@ async function connect() {
 document.addEventListener("visibilitychange", connect);
 addEventListener("online", connect);
 setInterval(showAges, 30_000, document);
+// Nothing announces that someone has left a channel, or that midnight has passed.
+setInterval(() => document.hidden || refreshParts(), 30_000);
 // The last page's list stands in until the fresh one arrives, so the sidebar does not blink.
 if (recent) fill(recent, sessionStorage.getItem(RECENT) ?? "");
 connect();
