@@ -21,8 +21,9 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    if os.environ.get("CI") and why_no_sandbox():
-        raise pytest.UsageError(f"CI has to test the sandbox. {why_no_sandbox()}")
+    reason = why_no_sandbox()  # Asked now, before any test changes the PATH.
+    if reason and os.environ.get("CI"):
+        raise pytest.UsageError(f"CI has to test the sandbox. {reason}")
 
 
 def pytest_terminal_summary(terminalreporter):
