@@ -1,13 +1,12 @@
 """Giving an agent that is isolated from now on what it had left in the real git folder.
 
 Its private git folder begins with only the checked-out branch and the index. Here it also gets a
-merge or rebase that is under way, its stashes, its submodules and its other branches.
+merge or rebase that is under way, its stashes and its other branches.
 """
 
 import asyncio
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,7 +25,6 @@ _OBJECT_ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _CHECKED_OUT = re.compile(r"^\w+ checkout: moving from \S+ to (\S+)$", re.MULTILINE)
 _COMMITTED = re.compile(r"^(\w+) (?!checkout:|reset:)", re.MULTILINE)
 _DATED = re.compile(r"^(\w+) .*@\{(\d+)\}$", re.MULTILINE)
-_PASSWORD_IN_URL = re.compile(rb"(https?://)[^/\s]*@")
 
 
 async def mark_side_branches(checkout: Checkout, since: float) -> list[str]:
@@ -66,7 +64,6 @@ async def bring_in_host_work(checkout: Checkout, branches: list[str]) -> None:
             own.write(ref, f"{tip}\n".encode())
     if stashes:
         _write_stashes(own, stashes)
-    await asyncio.to_thread(_copy_submodules, real, own)
     await _return_to_rebased_branch(private)
     for name in _UNDER_WAY:
         await asyncio.to_thread(UntrustedFolder(real).remove, name)
@@ -105,16 +102,6 @@ def _write_stashes(own: UntrustedFolder, stashes: list[tuple[str, str]]) -> None
         last = commit
     own.write("logs/refs/stash", os.fsencode("".join(lines)))
     own.write("refs/stash", f"{last}\n".encode())
-
-
-def _copy_submodules(real: Path, own: UntrustedFolder) -> None:
-    """No process has yet run there, so the private folder can still be trusted."""
-    if not (real / "modules").is_dir():
-        return
-    own.remove("modules")
-    shutil.copytree(real / "modules", own.root / "modules", symlinks=True)
-    for config in filter(Path.is_file, (own.root / "modules").rglob("config")):
-        own.write(config.relative_to(own.root), _PASSWORD_IN_URL.sub(rb"\1", config.read_bytes()))
 
 
 async def _return_to_rebased_branch(private: PrivateGit) -> None:

@@ -7,7 +7,7 @@ import pytest
 from tests.support.chat import eventually, everywhere
 from tests.support.containers import IMAGE, container_config
 from tests.support.real_agents import use_real_agent
-from tests.support.repos import commit_files, git
+from tests.support.repos import commit_files, git, make_repo
 from tests.support.web.client import Client
 
 RAISED = "so this now runs under sandbox"
@@ -149,15 +149,16 @@ async def test_its_side_branches_are_kept_from_other_conversations(platform, dae
 
 
 async def test_a_submodule_that_was_checked_out_on_the_host_still_works(platform, daemon):
+    library = make_repo(daemon.folder / "library", {"shared.txt": "a library\n"})
     await daemon.start(isolation="host")
     mina = platform.person("mina")
-    add = f"git -c protocol.file.allow=always submodule add {daemon.repo} lib"
+    add = f"git -c protocol.file.allow=always submodule add {library} lib"
     thread = await mina.mention(f"[[unasked {add}]]")
     await thread.wait_for("Done")
 
     await raise_level(daemon)
-    await mina.reply(thread, "[[unasked echo Has $(git -C lib log --format=%s)]]")
-    await thread.wait_for("Has Add files")
+    await mina.reply(thread, "[[unasked echo Has $(git -C lib show HEAD:shared.txt)]]")
+    await thread.wait_for("Has a library")
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
