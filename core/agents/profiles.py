@@ -190,7 +190,7 @@ PROFILES = {
         asking_mode="build",
         harmless=({"kind": "other", "title": f"{MCP_SERVER}_ask_person|todowrite"},),
         instructions=("AGENTS.md",),
-        unasked={},
+        unasked={"edit": "empties a file unasked by a redirection with no program"},
         details_follow=True,
         make_asking_env=opencode.asking_variables,
     ),

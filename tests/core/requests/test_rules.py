@@ -173,7 +173,7 @@ def test_the_rules_that_an_agent_gets_past_are_named(root):
         sentences = rules_got_past(config, Agent("a", profile, (), AgentConfig(**own)))
         return [int(sentence.partition("[")[2][0]) for sentence in sentences]
 
-    assert named(PROFILES["opencode"]) == []
+    assert named(PROFILES["opencode"]) == [5, 6]
     assert named(PROFILES["claude"]) == [5]
     config.repos["shop"].rules[4] = Rule(action="deny", command="git log")
     assert named(PROFILES["claude"]) == [4, 5]
