@@ -14,9 +14,9 @@ from pathlib import Path
 from core.conversations.memos import add_memo, restart_from_recap
 from core.conversations.records import Conversation
 from core.conversations.recoveries import Recovery, last_recovery
-from core.conversations.repositories import git_dir_of, shared_git_dir_of
 from core.conversations.services import Services
 from core.processes.untrusted import UntrustedFolder
+from core.processes.view import git_dir_of, shared_git_dir_of
 from core.store import Db, Store
 from core.worktrees.git import Checkout
 

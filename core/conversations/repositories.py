@@ -5,26 +5,8 @@ from pathlib import Path
 from core.config import Config
 from core.conversations.records import Conversation
 from core.errors import Refusal
+from core.processes.view import shared_git_dir_of
 from core.worktrees.git import GitError
-
-
-def git_dir_of(path: Path) -> Path:
-    """Of a configured repository. Git is not asked, since this is on the way to every turn."""
-    pointer = path / ".git"
-    if pointer.is_file():
-        return (path / _read_path(pointer).removeprefix("gitdir: ")).resolve()
-    return (pointer if pointer.exists() else path).resolve()
-
-
-def shared_git_dir_of(path: Path) -> Path:
-    """The one that holds its worktrees' data."""
-    own = git_dir_of(path)
-    pointer = own / "commondir"
-    return (own / _read_path(pointer)).resolve() if pointer.exists() else own
-
-
-def _read_path(file: Path) -> str:
-    return file.read_text(errors="surrogateescape").rstrip("\r\n")
 
 
 def is_in_configured_repository(config: Config, conversation: Conversation) -> bool:

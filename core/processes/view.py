@@ -28,7 +28,7 @@ def private_git_dir(git_dir: Path) -> Path:
 
 def common_dir(git_dir: Path) -> Path:
     pointer = git_dir / "commondir"
-    return (git_dir / pointer.read_text().strip()).resolve() if pointer.exists() else git_dir
+    return (git_dir / _read_path(pointer)).resolve() if pointer.exists() else git_dir
 
 
 def history_dir(git_dir: Path) -> Path:
@@ -39,13 +39,21 @@ def lent_large_files(git_dir: Path) -> Path:
     return git_dir / "threadhand-large-files"
 
 
-def git_data_of(folder: Path) -> Path:
-    """Where a checkout's objects are, which need not be within it."""
-    pointer = folder / ".git"
+def git_dir_of(path: Path) -> Path:
+    """Of a configured repository. Git is not asked, since this is on the way to every turn."""
+    pointer = path / ".git"
     if pointer.is_file():
-        named = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").strip()
-        return common_dir((folder / named).resolve())
-    return pointer.resolve() if pointer.exists() else folder
+        return (path / _read_path(pointer).removeprefix("gitdir: ")).resolve()
+    return (pointer if pointer.exists() else path).resolve()
+
+
+def shared_git_dir_of(path: Path) -> Path:
+    """The one that holds its objects and its worktrees' data. It need not lie within `path`."""
+    return common_dir(git_dir_of(path))
+
+
+def _read_path(file: Path) -> str:
+    return file.read_text(errors="surrogateescape").rstrip("\r\n")
 
 
 def submodule_stores(git_dir: Path) -> dict[Path, Path]:
@@ -75,7 +83,7 @@ def prepare_view(
     workspace, home = launch.workspace, operator_home(launch)
     secret = [config.data_dir, *config.sources]
     repos = [repo.path for repo in config.repos.values()]
-    hidden = [*secret, config.worktree_root, *repos, *map(git_data_of, repos)]
+    hidden = [*secret, config.worktree_root, *repos, *map(shared_git_dir_of, repos)]
     crowded = [*hidden, Path("/tmp"), Path("/run")]
     crowded += [
         each / name for each in {home.resolve(), Path.home().resolve()} for name in _CROWDED

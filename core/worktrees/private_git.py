@@ -1,7 +1,7 @@
 """The git folder that an isolated agent has in place of the real one, and what the bot gives it.
 
 It borrows the shared history and has objects, refs, an index and a config of its own. The bot's git
-never runs on it, since the agent can write all of it: see `core.worktrees.handover`.
+never runs on it, since the agent can write all of it: see `core.worktrees.taking`.
 """
 
 import asyncio
