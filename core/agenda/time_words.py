@@ -5,9 +5,11 @@ time than was meant. So they are refused, unless a colon has ended the time.
 """
 
 import re
+import unicodedata
 
 from core.config.times import TIME, parse_zone
 
+USE_A_COLON = "If the task begins there, put a colon after the time"
 _END = r"(?!['’=/.-]?\w)"
 """Not in `today's`, `mon.py` or `sat-solver`."""
 _DAY = (
@@ -46,15 +48,23 @@ _BEFORE_TASK = re.compile(r"[`'\"”’]?\s*(?:(?P<colon>:)|[.,](?=\s)|,|[\u2013
 _LINK = (
     r"(?:at|on|in|and|or|to|of|by|for|the|a|an|this|next|each|every|other|first|last|from|until"
     r"|till|through|between|after|before|starting|beginning|ending|except|but|not|only|then|also"
-    r"|plus|during|twice|once)"
+    r"|plus|during|twice|once|excluding|including|skip|skipping|business|work|working|office"
+    r"|one|two|three|four|five|six|seven|eight|nine|ten)"
 )
+_ZONE_LETTERS = (
+    r"[ecmp][sd]?t|ces?t|[bijk]st|a[ecw][sd]t|nz[sd]?t|hkt|sgt|msk"
+    r"|(?!get|put|set|git|jwt|gpt|cut|let|[tjr]est|[ph]ost|l[ia]st|[rmj]ust)"
+    r"(?-i:[A-Z]{2}[SD]?T|Z)"
+)
+_VERB = r"(?:add|build|check|fix|log|measure|reduce|report|review|run|test|track|update)\b"
 _SPAN = r"(?:seconds?|minutes?|hours?|weeks?|fortnights?|months?|quarters?|years?|holidays?|half)"
 _ABOUT_TIME = (
     rf"[+-]?\d[\d:./-]*(?:st|nd|rd|th|s|\s?{_UNIT}|\s?[ap]\.?m)?|{_DAY}|{_MONTH}[a-z]*\.?\s+\d+\w*"
     r"|today|tomorrow|tonight|noon|midnight|(?:morning|afternoon|evening|night)s?|o['’]?clock|[ap]m"
+    r"|tmrw?|tomm?orr?ow|fifteen|twenty|thirty|forty(?:-five)?|fifty"
     r"|(?:hour|dai|night|(?:bi)?week|fortnight|month|quarter|year|annual)ly"
-    rf"|(?:utc|gmt)[+-]?[\d:]*|{_ZONE}|[ecmp][sd]?t|ces?t|[bijk]st|(?-i:[A-Z]{{2,4}}T|MSK|Z)"
-    r"|pacific|eastern|central|mountain|(?:local|my|our|(?-i:[A-Z]\w+))\s+time"
+    rf"|(?:utc|gmt)[+-]?[\d:]*|{_ZONE}|{_ZONE_LETTERS}"
+    rf"|pacific|eastern|central|mountain|(?:local|my|our|(?!{_VERB})(?-i:[A-Z]\w+))\s+time"
 )
 _MONTH_NAME = rf"{_MONTH}(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust)?"
 _LEFT_OVER = re.compile(
@@ -62,33 +72,51 @@ _LEFT_OVER = re.compile(
     rf"|(?:{_LINK}\s+){{1,5}}(?:{_SPAN}|{_MONTH_NAME})){_END}",
     re.I,
 )
+_LIST = re.compile(r"\n\s*(?=(?:1[.)]|[*•-])\s)")
+_HOW_OFTEN = re.compile(
+    r"(hourly|daily|nightly|weekly|monthly|quarterly|yearly|morning|afternoon|evening)\s+", re.I
+)
+_NOT_CITIES = {"act", "center", "christmas", "easter", "general", "jersey", "reunion", "wake"}
+"""They end the names of zones, but far more often begin a task."""
 _ZONE_AMONG_OPTIONS = re.compile(r"(?:\w+=\S*\s+)*((?:tz|timezone)=\S*)", re.I)
 _DAY_AT_THE_END = re.compile(rf"\s((?:every|each)\s+(?:{_DAY}|{_SPAN})|daily|tomorrow)\W*$", re.I)
 
 
 def split_time(text: str) -> tuple[dict[str, str], str]:
-    """The parts of the time by kind, in lower case, and the task. Raises `ValueError`."""
+    """The parts of the time by kind, in lower case, and the task. Raises `ValueError`.
+
+    `named` is a first word of the task that says how often it runs, as in `weekly report`. It stays
+    in the task, and has to agree with the time.
+    """
+    a_list = _LIST.search(text)
+    head = text[: a_list.end() if a_list else None].replace("\N{FULLWIDTH COLON}", ":")
     parts: dict[str, str] = {}
     at = 0
-    while part := _next_part(text, at, parts):
+    while part := _next_part(head, at, parts):
         kind, words, at = part
         parts[kind] = words.casefold()
-    between = _BEFORE_TASK.match(text, at)
+    between = _BEFORE_TASK.match(head, at)
     assert between
-    task = text[between.end() :]
+    task, rest = text[between.end() :], head[between.end() :]
     is_broken_cron = "cron" not in parts and re.match(rf"\W?(?:{_NUMBERS}\s+){{2}}[*?]", text)
     if not parts or is_broken_cron:
         raise ValueError("That does not begin with a cron line or a time")
-    if "cron" in parts and re.match(r"[*?]\s", task):
+    if "cron" in parts and re.match(r"[*?]\s", rest):
         raise ValueError("A cron line has five fields")
     if not between["colon"]:
-        _check_nothing_is_left(task, has_only_times=parts.keys() <= {"times", "half", "zone"})
+        if named := _HOW_OFTEN.match(rest):
+            parts["named"], rest = named[1].casefold(), rest[named.end() :]
+        _check_nothing_is_left(rest, has_only_times=parts.keys() <= {"times", "half", "zone"})
     return parts, task
 
 
 def _next_part(text: str, at: int, taken: dict[str, str]) -> tuple[str, str, int] | None:
     gap = _GAP.match(text, at)
     assert gap
+    if not taken.keys().isdisjoint({"cron", "macro", "every"}) and _HOW_OFTEN.match(
+        text, gap.end()
+    ):
+        return None
     for kind, pattern in _PARTS:
         if found := re.compile(pattern, re.I).match(text, gap.end()):
             return None if kind in taken else (kind, found[1], found.end())
@@ -104,19 +132,24 @@ def _check_nothing_is_left(task: str, *, has_only_times: bool) -> None:
     if not left and has_only_times and (found := _DAY_AT_THE_END.search(task[-200:])):
         left = found[1]
     if left:
-        raise ValueError(
-            f"`{' '.join(left.split())}` is not a time, a zone or a way to repeat that can be read"
-            " there. If it is part of the task, put a colon after the time"
-        )
+        raise unreadable(left)
+
+
+def unreadable(words: str) -> ValueError:
+    return ValueError(
+        f"`{' '.join(words.split())}` is not a time, a zone or a way to repeat that can be read"
+        f" there. {USE_A_COLON}"
+    )
 
 
 def _city_leading(task: str) -> str:
     """Some are also words or names of products, so a city is not taken for its zone."""
     words = re.findall(r"[\w-]+", task.removeprefix("in ").partition("=")[0])
     for size in (2, 1):
+        city = " ".join(words[:size])
         try:
-            parse_zone(city := " ".join(words[:size]))
+            parse_zone(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", city)))
         except ValueError:
             continue
-        return city
+        return "" if city.casefold() in _NOT_CITIES else city
     return ""

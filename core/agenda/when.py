@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from core.agenda.cron import next_fire
-from core.agenda.time_words import AMOUNT, AND, split_time
+from core.agenda.time_words import AMOUNT, AND, USE_A_COLON, split_time, unreadable
 from core.config.times import DAYS, parse_days, parse_time, parse_zone
 from core.errors import Refusal, code_list
 
@@ -23,6 +23,15 @@ _MACROS = {
 }
 _UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _HOURS_OF = {"morning": range(1, 12), "afternoon": range(12, 19), "evening": range(16, 24)}
+_HOURS_APART = {
+    "hourly": (1, 1),
+    "daily": (23, 73),  # Over a weekend too
+    "nightly": (23, 73),
+    "weekly": (167, 169),
+    "monthly": (27 * 24, 32 * 24),
+    "quarterly": (88 * 24, 93 * 24),
+    "yearly": (364 * 24, 367 * 24),
+}
 _REPEATS = {"cron", "macro", "every", "days"}
 _FIT_TOGETHER = (
     {"cron"},
@@ -49,14 +58,31 @@ def parse_when(text: str, zone: ZoneInfo, now: float) -> tuple[When, str]:
         parts, task = split_time(text)
         if named := parts.pop("zone", None):
             zone = ZoneInfo(parse_zone(named))
-        return _when(parts, zone, now), task
+        how_often = parts.pop("named", None)
+        when = _when(parts, zone, now)
+        if how_often and not _runs(when, how_often):
+            raise unreadable(how_often)
+        return when, task
     except ValueError as error:
         raise Refusal(f"{error}.", fix=EXAMPLES) from None
 
 
+def _runs(when: When, how_often: str) -> bool:
+    """Whether a word such as `weekly` or `morning` is true of it."""
+    first = datetime.fromtimestamp(when.first, when.zone)
+    if how_often in _HOURS_OF:
+        return first.hour in _HOURS_OF[how_often]
+    if not when.cron or (how_often == "nightly" and 6 <= first.hour < 18):
+        return False
+    second = next_fire(when.cron, when.zone, when.first)
+    least, most = _HOURS_APART[how_often]
+    return second is not None and least <= (second - when.first) / 3600 <= most
+
+
 def _when(parts: dict[str, str], zone: ZoneInfo, now: float) -> When:
     if not any(parts.keys() <= kinds for kinds in _FIT_TOGETHER):
-        raise ValueError(f"{code_list(list(parts.values()))} do not make one time together")
+        read = code_list(list(parts.values()))
+        raise ValueError(f"{read} do not make one time together. {USE_A_COLON}")
     if parts.keys() == {"delay"}:
         return When(now + _seconds_in(parts["delay"]), zone)
     if _REPEATS.isdisjoint(parts):
@@ -130,7 +156,10 @@ def _days_meant(parts: dict[str, str], today: date) -> list[date]:
     if "delay" in parts:
         whole_days, rest = divmod(_seconds_in(parts["delay"]), _UNIT_SECONDS["d"])
         if rest:
-            raise ValueError(f"`in {parts['delay']}` is no whole number of days, so takes no time")
+            raise ValueError(
+                f"`in {parts['delay']}` is no whole number of days, so `{parts['times']}` cannot be"
+                f" its time of day. {USE_A_COLON}"
+            )
         return [today + timedelta(whole_days)]
     day, week = parts.get("date", ""), [today + timedelta(n) for n in range(8)]
     if day[:1].isdecimal():

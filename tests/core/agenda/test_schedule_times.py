@@ -26,6 +26,8 @@ UNREADABLE = (
     *("and a half", "until friday", "except on holidays", "for 3 weeks", "between 9 and 17"),
     *("every other monday", "every month", "monthly", "on March 3rd", "on the 1st", "in June"),
     *("on the last friday", "starting tomorrow", "to 5pm", "or 10am", "on 3/4", "twice a day"),
+    *("excluding weekends", "skip weekends", "on business days", "during work hours", "tmrw"),
+    *("for two weeks", "and thirty minutes", "thirty", "São Paulo", "aest", "SGT", "India time"),
 )
 
 
@@ -45,6 +47,7 @@ UNREADABLE = (
         ("9am next monday", "Mon 11 09:00 JST", None),
         ("next tuesday at 5pm", "Tue 12 17:00 JST", None),
         ("tomorrow at 7 in the evening", "Wed 06 19:00 JST", None),
+        ("tomorrow 9\uff1a30", "Wed 06 09:30 JST", None),
         ("2027-01-08T09:00 UTC", "Fri 08 09:00 UTC", None),
     ],
 )
@@ -86,10 +89,43 @@ def test_words_about_time_that_cannot_be_read_are_refused(time_words):
         *("today's failures, please", "in flask, bump werkzeug", "on=feature go on", "2fa audit"),
         *("for each service, run its tests", "mark old issues", "sat-solver: profile it"),
         *("`make test` and report", "may I have a summary", "after the build, tidy up"),
+        *("TEST the checkout", "AUDIT the packages", "GET /health", "Check time limits"),
+        *("wake the staging database", "center the logo", "skip flaky tests", "two tests fail"),
     ],
 )
 def test_a_task_that_only_resembles_a_time_is_kept_whole(task):
     assert parse_when(f"daily at 9 {task}", TOKYO, NOW)[1] == task
+
+
+@pytest.mark.parametrize(
+    ("typed", "task"),
+    [
+        ("0 9 * * mon", "weekly dependency update"),
+        ("0 9 * * 1-5", "daily summary"),
+        ("0 2 * * *", "Nightly build"),
+        ("0 9 1 * *", "monthly report"),
+        ("@weekly", "weekly report"),
+        ("every weekday 8:30", "morning triage"),
+        ("every hour", "hourly check"),
+    ],
+)
+def test_a_task_may_be_named_for_how_often_it_runs(typed, task):
+    alone, _ = parse_when(f"{typed} {TASK}", TOKYO, NOW)
+    assert parse_when(f"{typed} {task}", TOKYO, NOW) == (alone, task)
+
+
+@pytest.mark.parametrize(
+    "typed", ["daily at 9 weekly", "0 9 * * 1 daily", "daily at 9 evening", "daily at 9 daily UTC"]
+)
+def test_a_name_that_says_otherwise_is_refused(typed):
+    with pytest.raises(Refusal, match="colon"):
+        parse_when(f"{typed} report", TOKYO, NOW)
+
+
+@pytest.mark.parametrize("typed", ["in 2 hours", "mondays at 9", "0 9 * * 1"])
+@pytest.mark.parametrize("task", ["1. test\r\n2. fix", "* test\n* fix", "- test\n- fix"])
+def test_a_list_on_the_next_line_is_the_task(typed, task):
+    assert parse_when(f"{typed}\r\n{task}", TOKYO, NOW)[1] == task
 
 
 @given(st.lists(st.sampled_from(READABLE + UNREADABLE), min_size=1, max_size=4))
