@@ -13,24 +13,34 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
     r"(?!(?:mon|tur|hot)key$|(?:by|com|ask)pass$)"
     r"(?:.*(?:key|token|secret|pass|passwd|password|passphrase)|.+pwd|keys|secrets|passwords"
-    r"|credentials?|creds|auth|authorization|cookie|pat|pw|salt|pepper)"
+    r"|credentials?|creds|auth|authorization|cookie|pat|pw|salt|pepper|passcode|mnemonic)"
 )
 _ABOUT_A_SECRET = {
     *("url", "uri", "endpoint", "host", "domain", "port", "sock", "file", "path", "dir", "env"),
     *("id", "name", "user", "username", "email", "issuer", "audience", "scope", "scopes", "region"),
     *("type", "method", "mode", "provider", "driver", "backend", "strategy", "algorithm", "prefix"),
     *("enabled", "required", "ttl", "expiry", "lifetime", "timeout", "length", "version", "stdin"),
+    *("model", "class", "header", "location", "redirect", "callback", "realm", "samesite", "limit"),
+    *("expires", "expiration", "in", "subject", "template", "hasher", "policy", "separator"),
 }
 """Last words, as in `AUTH_URL` and `PASSWORD_FILE`."""
 _SWITCHES = {"no", "use", "skip", "with", "enable", "disable", "require"}
-_OTHER_KEYS = re.compile(r"\b(?:cache|sort|primary|partition|foreign|public|publishable) key\b")
+_OTHER_KEYS = re.compile(
+    r"\b(?:(?:cache|sort|primary|partition|foreign|public|publishable) key"
+    r"|auth (?:database|db|connection|source|guard|service|server))\b"
+)
 _PLACEHOLDERS = {
     *("password", "changeme", "change-me", "change_me", "postgres", "postgresql", "rabbitmq"),
     *("database", "development", "production", "localhost", "127.0.0.1", "disabled", "required"),
     *("optional", "placeholder", "undefined", "username"),
 }
 _REFERENCE = re.compile(r"\$\(.*|\$\{.*\}|\$[A-Z_][A-Z0-9_]*")
-_PATH = re.compile(r"(?:~|\.{1,2})?/(?:[\w.@ -]+/)*[\w.@ -]*")
+_PATH = re.compile(
+    r"(?:~|\.{1,2})?/(?:[\w.@ -]+/)*[\w.@ -]*|[\w./-]+\.(?:pem|key|crt|p12|pfx|pub|json|ya?ml)"
+)
+_COMMENT = re.compile(r"(?<!\S)#")
+_PROSE = re.compile(r"[A-Za-z][a-z]*+(?:[,.]? [A-Za-z]|://)")
+"""A word that more words follow, or a link."""
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|Bot) +", re.IGNORECASE)
 _LOGIN = re.compile(r"(?:://|(?<!\S)(?:-u|--user)[ =]['\"]?(?=\S{0,200}:))([^\s/:@]*):")
 _PASSWORD_IN_URL = re.compile(r"[^\s/]+(?=@)")
@@ -96,13 +106,23 @@ def secrets_in_environment(variables: Mapping[str, str]) -> set[str]:
 def secrets_in_text(text: str) -> set[str]:
     """Of a command, a URL or a file of settings, in any syntax and however broken."""
     found = {*_passwords(text), *_random_pieces(text)}
-    for setting in _SETTING.finditer(text):
+    for line in re.split("[\r\n]", text):
+        found.update(_named_values(line))
+    return _worth_hiding(found)
+
+
+def _named_values(line: str) -> Iterator[str]:
+    comment = _COMMENT.search(line)
+    for setting in _SETTING.finditer(line):
+        is_remark = comment and comment.start() < setting.start() and "=" not in setting[0]
+        if is_remark and _PROSE.match(line, setting.end()):
+            continue
         is_named = setting["scheme"] or is_secret_name(setting["flag"] or setting["name"])
-        if is_named and (value := _VALUE.match(text, setting.end())):
+        if is_named and (value := _VALUE.match(line, setting.end())):
             # A bare value may end at one of these, as in a URL's query, or hold it.
             bare = (value["bare"] or "").rstrip("\"'`,;")
-            found.update(_whole(value["quoted"] or bare), _whole(re.split("[&;,]", bare)[0]))
-    return _worth_hiding(found)
+            yield from _whole(value["quoted"] or bare)
+            yield from _whole(re.split("[&;,]", bare)[0])
 
 
 def secrets_in_file(text: str) -> set[str]:
@@ -133,7 +153,9 @@ def _passwords(text: str) -> Iterator[str]:
         found = ending.match(text, login.end())
         if found and not _REFERENCE.fullmatch(found[0]):
             # One that is too common to hide alone is hidden where it follows its user's name.
-            yield from _worth_hiding({found[0], unquote(found[0])}) or [f"{login[1]}:{found[0]}"]
+            # So is one that repeats that name, which is usually the project's too.
+            alone = _worth_hiding({found[0], unquote(found[0])} - {login[1]})
+            yield from alone or [f"{login[1]}:{found[0]}"]
 
 
 def _random_pieces(text: str) -> Iterator[str]:

@@ -4,9 +4,10 @@ import re
 
 _KEY_FILE = re.compile(
     r"\.env(rc)?([._-].*)?|.*\.(env|pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
-    r"|\.(npmrc|netrc|pypirc|pgpass|git-credentials)",
+    r"|\.(npmrc|netrc|pypirc|pgpass|git-credentials|dev\.vars)",
     re.DOTALL,
 )
+_BACKUP = re.compile(r"(~|\.(bak|backup|old|orig|save))$")
 _SAMPLE_OR_SOURCE = re.compile(
     r"(^|[._-])(example|sample|template|tmpl|tpl|dist|schema)([._-]|$)|\.(md|[cm]?[jt]s|py)$"
 )
@@ -14,6 +15,6 @@ _SAMPLE_OR_SOURCE = re.compile(
 
 def is_key_file(path: str) -> bool:
     """`.env.local` is one; `.env.example` and `.env.d.ts`, which are written to be shared, not."""
-    name = path.rpartition("/")[2].casefold()
+    name = _BACKUP.sub("", path.rpartition("/")[2].casefold())
     is_shared = "env" in name and _SAMPLE_OR_SOURCE.search(name)
     return bool(_KEY_FILE.fullmatch(name)) and not is_shared

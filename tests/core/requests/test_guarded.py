@@ -23,6 +23,7 @@ RULES = [
     [
         *((path, False, False) for path in (".env", "web/.ENV.local", "prod.env", ".envrc")),
         *((path, False, False) for path in ("a/id_rsa", "tls.key", "private/a", "pay.csv")),
+        *((path, False, False) for path in (".env~", "prod.env.bak", "id_rsa.old", ".dev.vars")),
         *((path, True, True) for path in (".env.example", "sample.env", ".env.d.ts", "env.py")),
         *((path, True, True) for path in ("id_rsa.pub", "tests/tls.pem", "vendor/a", "~/a")),
         ("migrations/001.sql", False, True),
