@@ -120,9 +120,11 @@ def choose_project(
     choices = [*projects, WHOLE_REPO]
     if typed:
         chosen = pick("project", typed, choices)
+    elif pointed := pointed_at(text, projects, "project"):
+        chosen = pointed
     elif last == WHOLE_REPO:
         chosen = last
-    elif known := pointed_at(text, projects, "project") or _last_unless_named(last, projects, text):
+    elif known := _last_unless_named(last, projects, text):
         chosen = known
     elif len(projects) > 1:
         raise Unclear("project", choices, why=f"Which project of `{repo}` is this for?")
