@@ -4,6 +4,7 @@ import json
 import re
 
 from tests.support.chat import everywhere
+from tests.support.github import FakeGitHub
 from tests.support.repos import add_remote, commit_files, git
 from tests.support.web.client import Client
 
@@ -116,6 +117,30 @@ async def test_a_push_does_not_publish_what_the_agent_committed_of_them(platform
     await thread.wait_for("Done", count=2)
     await mina.reply(thread, "!push")
     await thread.wait_for("Pushed")
+
+
+async def test_a_pull_request_leaves_a_guarded_file_out_and_waits_while_a_commit_has_one(
+    platform, daemon
+):
+    async with FakeGitHub(daemon.repo) as github:
+        await daemon.start(github=github.config)
+        mina = platform.person("mina")
+        thread = await mina.mention("name=cart [[write .env A=1]]")
+        await thread.wait_for("1 file changed")
+        await mina.reply(thread, "!pr")
+        assert ".env" in (await thread.wait_for("but for guarded files")).text
+
+        await mina.reply(thread, "[[write cart.txt one]]")
+        await thread.wait_for("1 file changed", count=2)
+        await mina.reply(thread, "!pr")
+        assert "Left out, as guarded" in (await thread.wait_for("#1 opened")).text
+
+        await mina.reply(thread, "[[unasked git add .env; git commit -qm Keys]]")
+        await thread.wait_for("Done", count=3)
+        await mina.reply(thread, "!pr")
+        await thread.wait_for("so nothing was pushed")
+        assert git(daemon.repo, "diff", "--name-only", "main", "origin/cart") == "cart.txt"
+        await daemon.stop()
 
 
 async def test_a_reviewer_gets_no_guarded_file(platform, daemon):
