@@ -21,6 +21,7 @@ from core.store import Db
 from core.store.settings import get_setting, set_setting
 
 log = logging.getLogger(__name__)
+_A_CHANNEL = "A channel that I write to"
 
 
 def _is_told(db: Db, scope: str) -> bool:
@@ -88,9 +89,13 @@ async def _tell(app: App, showing: Showing) -> None:
         return
     else:
         scope, people = place.channel_key, app.config.access.admins
-        card = _explanation(app, Place(place.platform, place.channel), "A channel that I write to")
+        card = _explanation(app, Place(place.platform, place.channel), _A_CHANNEL)
     if not await store.run(_is_told, scope):
         places = await _fetch_direct_places(app, people, place.platform)
+        if not places and conversation_id:
+            # Admins may not be among its readers, so they are not told its title.
+            card = _explanation(app, Place(place.platform, place.channel), _A_CHANNEL)
+            places = await _fetch_direct_places(app, app.config.access.admins, place.platform)
         await store.run(_tell_once, scope, showing, places, card)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from bot.app import App
 from bot.feature import Feature
 from bot.teams import fetch_visible_in
-from core.access.people import Person, Role
+from core.access.people import Person, Role, platforms_with_groups
 from core.access.rights import may_decide
 from core.conversations.records import (
     Conversation,
@@ -94,7 +94,22 @@ async def fetch_lapsed_granters(app: App, conversation_id: str) -> set[str]:
     }
 
 
+async def note_removed_owner(app: App, conversation_id: str) -> None:
+    """Cards are drawn from the store, which knows no groups, yet must notify the right people."""
+    conversation = await app.store.run(get_conversation, conversation_id)
+    if conversation.state == "spare":
+        return
+    directory = app.directory.noting_failures()
+    owner = await directory.fetch_person_by_id(conversation.owner)
+    removed = None if owner.role else conversation.owner
+    if not directory.failures and removed != conversation.extras.get("removed_owner"):
+        await app.store.run(patch_conversation, conversation_id, "extras", removed_owner=removed)
+
+
 async def start(app: App) -> None:
+    if platforms_with_groups(app.config):
+        app.hooks.before_request.append(partial(note_removed_owner, app))
+        app.hooks.authorize.append(lambda conversation, _: note_removed_owner(app, conversation.id))
     app.hooks.authorize += [partial(authorize_turn, app), partial(authorize_mode, app)]
     app.hooks.lapsed_granters.append(partial(fetch_lapsed_granters, app))
     app.hooks.visible_in.append(partial(fetch_visible_in, app))

@@ -184,6 +184,8 @@ class LiveAgent:
 
     async def _take(self, ask: Ask) -> None:
         services, profile = self._services, self.session.link.agent.profile
+        for prepare in services.hooks.before_request:
+            await prepare(self._conversation_id)
         lapsed: set[str] = set()
         for fetch_lapsed in services.hooks.lapsed_granters:
             lapsed |= await fetch_lapsed(self._conversation_id)

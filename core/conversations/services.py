@@ -24,6 +24,8 @@ class Hooks:
 
     authorize: list[Callable[[Conversation, Turn], Awaitable[None]]] = field(default_factory=list)
     """Before anything is done for a turn: the rights that it was queued with may have gone."""
+    before_request: list[Callable[[str], Awaitable[None]]] = field(default_factory=list)
+    """Given a conversation's id whenever its agent asks for something."""
     lapsed_granters: list[Callable[[str], Awaitable[set[str]]]] = field(default_factory=list)
     """For each request of a conversation's agent: the people whose grants do not count now."""
     visible_in: list[

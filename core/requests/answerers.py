@@ -1,6 +1,14 @@
 """Who may answer a request."""
 
-from core.access.people import Person, Role, accounts_of, may_have_role, person_id_of, require_role
+from core.access.people import (
+    Person,
+    Role,
+    accounts_of,
+    may_have_role,
+    person_id_of,
+    platforms_with_groups,
+    require_role,
+)
 from core.access.rights import deciders_of, get_ownership, require_decider
 from core.config import Config
 from core.errors import Refusal
@@ -13,6 +21,10 @@ def whom_to_notify(db: Db, config: Config, request: Request) -> tuple[str, ...]:
     askers = {person_id_of(config, who) for who in request.body.get("askers", ())}
     ownership = get_ownership(db, request.conversation_id)
     usual = [] if _for_admins(request) else deciders_of(config, ownership)
+    if platforms_with_groups(config):
+        sql = "SELECT extras ->> 'removed_owner' FROM conversations WHERE id = ?"
+        removed = db.value(sql, request.conversation_id)
+        usual = [who for who in usual if who != removed]
     for listed in (usual, config.access.admins):
         keys = (key for who in listed for key in accounts_of(config, who))
         keys = (key for key in keys if may_have_role(config, key))

@@ -75,3 +75,17 @@ async def test_the_check_adds_no_call_to_a_usual_task(platform, daemon):
     await (await platform.person("mina").mention("[[say Hello.]]")).wait_for("Hello.", count=2)
     asked = map(platform.server.calls_of, ("conversations.info", "users.conversations"))
     assert [len(calls) for calls in asked] == [1, 0]
+
+
+async def test_admins_are_told_in_place_of_an_owner_who_was_removed(platform, daemon):
+    await daemon.start()
+    mina, ada = platform.person("mina"), platform.person("ada")
+    thread = await mina.mention("[[run touch a]]")
+    card = await thread.wait_for(button="Allow once")
+    await all_is_drawn(daemon)
+    await daemon.kill_and_restart(access={"members": []})
+    await share(platform)
+
+    await ada.click(card, "Allow once")
+    await ada.private.wait_for("so I post nothing there")
+    assert not await mina.private.messages()

@@ -179,3 +179,20 @@ async def test_a_commit_that_waited_is_refused_once_its_person_is_not_the_owner(
         go.touch()
 
     await thread.wait_for("Only this conversation's owner")
+
+
+async def test_admins_are_notified_while_the_owner_is_out_of_the_members_group(platform, daemon):
+    mina, noor, ada = map(platform.person, ("mina", "noor", "ada"))
+    platform.space.groups["S1"] = [mina.id, noor.id]
+    await daemon.start(access={"members": ["slack:group:S1"]})
+    thread = await mina.mention("Work\n[[run touch a]] [[run touch b]] [[run touch c]]")
+    first = await thread.wait_for("touch a", "Allow once")
+
+    await platform.space.set_group("S1", [noor.id])
+    await ada.click(first, "Allow once")
+    second = await thread.wait_for("touch b", "Allow once")
+    await platform.space.set_group("S1", [mina.id, noor.id])
+    await ada.click(second, "Allow once")
+    third = await thread.wait_for("touch c", "Allow once")
+
+    assert [card.pinged for card in (first, second, third)] == [{"mina"}, {"ada"}, {"mina"}]
