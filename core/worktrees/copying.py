@@ -9,7 +9,7 @@ from core.delivery.secret_values import secrets_in_file
 from core.errors import Refusal
 from core.worktrees.confined import add_inside, real_path_inside
 from core.worktrees.git import Checkout
-from core.worktrees.key_files import is_key_file
+from core.worktrees.key_files import may_hold_secrets
 
 log = logging.getLogger(__name__)
 MOST_FILES = 10_000
@@ -61,7 +61,7 @@ def copy_files(source: Path, folder: Path, paths: list[Path], *, renew: bool = T
 
 
 def env_values(source: Path, paths: list[Path]) -> set[str]:
-    """The secrets in those of the files that are named like a file of keys."""
+    """The secrets in those of the files that are named as if they held some."""
     return {secret for text in read_key_files(source, paths) for secret in secrets_in_file(text)}
 
 
@@ -70,7 +70,7 @@ def read_key_files(source: Path, paths: list[Path]) -> list[str]:
     for path in paths:
         file = source / path
         try:
-            if is_key_file(path.name) and path.suffix not in _BINARY and file.is_file():
+            if may_hold_secrets(path.name) and path.suffix not in _BINARY and file.is_file():
                 with file.open("rb") as opened:
                     data = opened.read(_MOST_READ + 1)
                 if len(data) > _MOST_READ:

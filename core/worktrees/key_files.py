@@ -11,6 +11,15 @@ _BACKUP = re.compile(r"(~|\.(bak|backup|old|orig|save))$")
 _SAMPLE_OR_SOURCE = re.compile(
     r"(^|[._-])(example|sample|template|tmpl|tpl|dist|schema)([._-]|$)|\.(md|[cm]?[jt]s|py)$"
 )
+_SECRET_SETTINGS = re.compile(
+    r"(.*(secret|credential|service.?account).*|database)\.(json|ya?ml|toml|ini|properties)"
+    r"|credentials|.*\.tfvars"
+)
+
+
+def may_hold_secrets(name: str) -> bool:
+    """Of a file that git ignores. A `secrets.yaml` that it tracks is usually a template."""
+    return is_key_file(name) or bool(_SECRET_SETTINGS.fullmatch(name.casefold()))
 
 
 def is_key_file(path: str) -> bool:

@@ -163,6 +163,20 @@ def test_a_secret_is_found_however_the_file_is_written(tmp_path, data):
     assert WORD in found and "only-an-example" not in found
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("credentials.json", f'{{"type": "installed", "client_secret": "{WORD}"}}'),
+        ("secrets.yml", f"development:\n  secret_key_base: {WORD}\n"),
+        ("database.yml", f"adapter: postgresql\ndatabase: checkout\npassword: {WORD}\n"),
+        ("prod.tfvars", f'db_password = "{WORD}"\n'),
+    ],
+)
+def test_copied_settings_that_are_made_for_secrets_are_read_too(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert env_values(tmp_path, [Path(name)]) == {WORD}
+
+
 @given(st.text(), st.text(), st.sampled_from(["{}={}", "{}: {}", "export {}='{}'", '"{}": "{}",']))
 def test_no_other_line_can_conceal_a_secret(above, below, form):
     assert WORD in secrets_in_file("\n".join([above, form.format("DB_PASS", WORD), below]))
