@@ -44,13 +44,18 @@ def _key_files(listing: list[str]) -> dict[str, str]:
 
 
 async def base_commits(services: Services, conversation: Conversation) -> set[str]:
-    """Where the base was and is. What an agent has committed counts only once it is pushed."""
+    """Where the base was and is, and what is published of a branch that is carried on.
+
+    What an agent has committed counts only once it is pushed.
+    """
     base = conversation.base or conversation.branch
     patterns, commits = [f"refs/remotes/*/{base}"], set[str]()
     if not await services.store.run(_is_an_agents_branch, conversation.repo, base):
         commits.update(filter(None, [conversation.base_commit]))
         if base != conversation.branch:
             patterns.append(f"refs/heads/{base}")
+    if conversation.extras.get("carries_on"):
+        patterns.append(f"refs/remotes/*/{conversation.branch}")
     repo = repo_of(services.config, conversation)
     tips = await repo.git("for-each-ref", "--format=%(objectname)", *patterns)
     return commits.union(tips.split())

@@ -149,3 +149,23 @@ async def test_a_reviewer_gets_no_guarded_file(platform, daemon):
     await thread.wait_for("Review by")
     said = await (await platform.threads())[-1].text()
     assert "+fill-me-in" in said and "swordfish" not in said
+
+
+async def test_a_file_that_a_branch_already_published_is_not_withheld_there(platform, daemon):
+    remote = add_remote(daemon.repo)
+    git(daemon.repo, "switch", "-c", "feature")
+    commit_files(daemon.repo, {".npmrc": "fund=false\n"})
+    git(daemon.repo, "push", "origin", "feature")
+    commit_files(daemon.repo, {"draft.env": "A=1\n"})
+    git(daemon.repo, "switch", "main")
+    await daemon.start()
+    mina = platform.person("mina")
+    thread = await mina.mention("on=feature [[unasked echo audit=false >> .npmrc]]")
+    await thread.wait_for("1 file changed")
+
+    await mina.reply(thread, "!commit")
+    assert "guarded" not in (await thread.wait_for("Committed to")).text
+    await mina.reply(thread, "!push")
+    refused = await thread.wait_for("so nothing was pushed")
+    assert "draft.env" in refused.text and ".npmrc" not in refused.text
+    assert git(remote, "show", "feature:.npmrc") == "fund=false"
