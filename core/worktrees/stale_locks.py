@@ -12,6 +12,7 @@ _HELD = re.compile(r"Unable to create '(.+\.lock)': File exists|lock config file
 _LOOKS, _PAUSE_SECONDS = 10, 0.2
 _TAKE_NO_LOCK = {"cat-file", "credential-cache--daemon", "fsmonitor--daemon", "log", "push"}
 """Those of them that run for long."""
+_TAKE_A_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 
 
 def lock_named_in(errors: str, folder: Path) -> Path | None:
@@ -51,6 +52,16 @@ def _is_git_at_work(folders: Collection[Path]) -> bool:
                 is_here = any(map(Path(process.cwd()).is_relative_to, folders))
             except psutil.AccessDenied:
                 is_here = True
-            if is_here and _TAKE_NO_LOCK.isdisjoint(process.cmdline()):
+            if is_here and _subcommand(process.cmdline()) not in _TAKE_NO_LOCK:
                 return True
     return False
+
+
+def _subcommand(command: list[str]) -> str:
+    words = iter(command[1:])
+    for word in words:
+        if word in _TAKE_A_VALUE:
+            next(words, "")
+        elif not word.startswith("-"):
+            return word
+    return ""

@@ -97,7 +97,8 @@ async def test_the_lock_of_a_git_that_is_at_work_is_left(work, tmp_path):
     editor = f"sh -c 'until [ -e {tmp_path}/saved ]; do sleep 0.05; done; echo Mine > $0'"
     settings = ("-c", "user.name=A", "-c", "user.email=a@example.invalid")
     env = os.environ | {"GIT_EDITOR": editor}
-    with subprocess.Popen(["git", *settings, "commit", "-qa"], cwd=work.folder, env=env) as mine:
+    command = ["git", *settings, "commit", "-qae", "-m", "push"]
+    with subprocess.Popen(command, cwd=work.folder, env=env) as mine:
         try:
             await eventually((work.git_dir / "COMMIT_EDITMSG").exists)
             with pytest.raises(GitUnanswered, match="Another git is at work"):
