@@ -1,6 +1,5 @@
 """The folder before and after each turn."""
 
-import asyncio
 import logging
 from dataclasses import replace
 
@@ -10,13 +9,13 @@ from core.conversations.records import Conversation, get_conversation, update_co
 from core.conversations.services import Services
 from core.conversations.turns import Ending, Turn, get_turn
 from core.store import Db, Store
-from core.worktrees.git import GitError
+from core.worktrees.git import GitError, printable
 from core.worktrees.snapshot_store import SnapshotStore
 from core.worktrees.snapshots import (
     Snapshot,
     changes_between,
     files_lock,
-    huge_among,
+    list_outgrown,
     take_snapshot,
 )
 from core.worktrees.watching import stop_watching, take_checkpoint, watch_folder
@@ -79,15 +78,14 @@ async def with_changes(services: Services, turn: Turn, ending: Ending) -> Ending
         async with git_access(services, conversation) as checkout:
             tree = await take_snapshot(checkout)
             changes = await changes_between(checkout, started.before_tree, tree)
+            if not all(change.added for change in changes):
+                huge = {*map(printable, await list_outgrown(checkout, started.before_tree, tree))}
+                changes = [change for change in changes if change.path not in huge]
             await note_churn(store, conversation, tree)
     except GitError as error:
         log.warning("No changes listed for %s: %s", conversation.id, error.output)
         return ending
-    # A file that has outgrown the snapshots is missing from the tree, but was not deleted.
-    emptied = [change.path for change in changes if change.removed and not change.added]
-    huge = await asyncio.to_thread(huge_among, conversation.folder, emptied) if emptied else ()
-    listed = tuple(change for change in changes if change.path not in huge)
-    return replace(ending, after_tree=tree, changes=listed)
+    return replace(ending, after_tree=tree, changes=tuple(changes))
 
 
 async def note_churn(store: Store, conversation: Conversation, tree: str) -> None:

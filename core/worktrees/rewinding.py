@@ -13,7 +13,7 @@ from core.errors import Refusal
 from core.worktrees.confined import remove_file
 from core.worktrees.git import Checkout, GitError, printable
 from core.worktrees.quirks import apply_quirk
-from core.worktrees.snapshot_store import with_snapshots
+from core.worktrees.snapshot_store import SnapshotStore, with_snapshots
 from core.worktrees.snapshots import Snapshot, huge_among, scan
 
 _ABSENT, _SUBMODULE = "000000", "160000"
@@ -36,6 +36,7 @@ async def prepare_rewind(checkout: Checkout, target: Snapshot) -> Snapshot:
 
 async def rewind(checkout: Checkout, current: Snapshot, target: Snapshot) -> list[str]:
     """Returns the paths that were written or removed."""
+    await SnapshotStore(checkout).give_large_files()
     checkout = with_snapshots(checkout)
     writes, removals = await _plan(checkout, current, target)
     with tempfile.TemporaryDirectory() as scratch:

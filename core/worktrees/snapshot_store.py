@@ -15,6 +15,7 @@ from pathlib import Path
 
 from core.processes.view import common_dir
 from core.worktrees.git import Checkout
+from core.worktrees.large_files import keep_large_files, return_large_files
 
 _WALK = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing")
 
@@ -71,6 +72,12 @@ class SnapshotStore:
         needed = (await view.git(*_WALK, "--stdin", lines=[*roots, *known])).split()
         if borrowed := await asyncio.to_thread(self._not_loose, needed):
             await view.git("pack-objects", "-q", str(self.objects / "pack/pack"), lines=borrowed)
+        if needed and (large := self._common / "lfs/objects").is_dir():
+            await keep_large_files(view, needed, large, self.objects / "lfs")
+
+    async def give_large_files(self) -> None:
+        """Call it before files are checked out: Git LFS may have pruned them since."""
+        await return_large_files(self.objects / "lfs", self._common / "lfs/objects")
 
     def _not_loose(self, ids: Collection[str]) -> list[str]:
         objects = self.objects

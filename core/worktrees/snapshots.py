@@ -272,6 +272,13 @@ def huge_among(folder: Path, paths: Iterable[str]) -> set[str]:
     return {path for path, facts in _recordable(folder, paths).items() if is_huge(facts)}
 
 
+async def list_outgrown(checkout: Checkout, old: str, new: str) -> set[str]:
+    """Files that `new` lacks only because they have become too large for a snapshot."""
+    gone = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=D", old, new)
+    paths = await with_snapshots(checkout).fields(*gone)
+    return await asyncio.to_thread(huge_among, checkout.folder, paths)
+
+
 def _recordable(folder: Path, paths: Iterable[str]) -> Found:
     """Files that can be read, links and repositories."""
     found = {}

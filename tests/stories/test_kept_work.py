@@ -4,6 +4,7 @@ import os
 import shutil
 
 from tests.support.chat import eventually, everywhere
+from tests.support.real_agents import require
 from tests.support.repos import commit_files, git
 
 SIDE_BRANCH = (
@@ -71,13 +72,32 @@ async def test_undo_works_after_git_gc_in_the_main_checkout(platform, daemon):
     assert (worktree / "by-hand.txt").read_text() == "an afternoon's work\n"
 
 
+async def test_undo_and_redo_work_after_git_lfs_prune_in_the_main_checkout(platform, daemon):
+    require(shutil.which("git-lfs"), "Install git-lfs.")
+    git(daemon.repo, "lfs", "install", "--local")
+    commit_files(daemon.repo, {".gitattributes": "*.bin filter=lfs -text\n"})
+    await daemon.start()
+    mina = platform.person("mina")
+    thread = await mina.mention("[[write logo.bin one]]")
+    await thread.wait_for("1 file changed")
+    await mina.reply(thread, "[[write logo.bin two]]")
+    await thread.wait_for("1 file changed", count=2)
+    logo = await daemon.worktree_of(thread) / "logo.bin"
+
+    for label, said, text in (("Undo", "Undone by", "one"), ("Redo", "Redone by", "two")):
+        git(daemon.repo, "lfs", "prune")
+        await mina.click(await thread.wait_for(button=label), label)
+        await thread.wait_for(said)
+        assert logo.read_text().strip() == text
+
+
 async def test_a_file_that_grows_past_100_mb_is_not_called_deleted(platform, daemon):
     await daemon.start()
     mina = platform.person("mina")
-    thread = await mina.mention("[[unasked echo id > export.csv]]")
-    first = await thread.wait_for("1 file changed", "Undo")
-    await mina.reply(thread, "[[unasked truncate -s 101M export.csv]]")
-    await thread.wait_for("No files changed")
+    thread = await mina.mention("[[unasked echo id > export.csv; truncate -s 9 export.db]]")
+    first = await thread.wait_for("2 files changed", "Undo")
+    await mina.reply(thread, "[[unasked truncate -s 101M export.csv export.db; touch done]]")
+    await thread.wait_for("1 file changed")
     await mina.click(first, "Undo")
     await thread.wait_for("Undone by")
     assert (await daemon.worktree_of(thread) / "export.csv").stat().st_size == 101 * 2**20
