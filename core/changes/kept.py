@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.changes.rescuing import describe_rescued
 from core.conversations.records import Conversation
 from core.conversations.recoveries import KEPT_DAYS, last_recovery
 from core.delivery.cards import Block, Card, Code, Text
@@ -66,9 +67,11 @@ def whereabouts(kept: Kept) -> list[str]:
     return news
 
 
-def deleted_card(conversation_id: str, by: str, news: list[str], kept: Kept | None) -> Card:
+def deleted_card(
+    conversation_id: str, by: str, news: list[str], kept: Kept | None, rescued: list[str]
+) -> Card:
     """`news` is that of a release just now, if there was one."""
-    news = news or (whereabouts(kept) if kept else [])
+    news = (news or (whereabouts(kept) if kept else [])) + describe_rescued(rescued)
     blocks: list[Block] = [Text(" ".join([f"{by} deleted this conversation.", *news]))]
     if kept and (start := f"{kept.ref}^" if kept.ref else kept.branch):
         folder = shlex.quote(f"../recovered-{conversation_id}")

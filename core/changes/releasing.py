@@ -10,6 +10,13 @@ from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
 from core.changes.forgetting import forget_words, remove_attachments
 from core.changes.kept import deleted_card, fetch_kept
+from core.changes.rescuing import (
+    describe_rescued,
+    fetch_rescued,
+    fetch_strays,
+    rescue_commits,
+    rescue_from_main_checkout,
+)
 from core.conversations.checkpoints import drop_checkpoints
 from core.conversations.engine import Engine
 from core.conversations.git_access import git_access
@@ -38,7 +45,7 @@ from core.delivery.notices import note_card, post_notice, tell_conversation
 from core.delivery.places import CONSOLE
 from core.delivery.showings import redraw_header
 from core.delivery.threads import threads_of
-from core.errors import Refusal, code_list
+from core.errors import Refusal
 from core.store import Db
 from core.worktrees.base import fetch_base
 from core.worktrees.git import printable
@@ -151,8 +158,7 @@ def is_unused_run(conversation: Conversation, contents: Contents) -> bool:
 
 async def _inspect(services: Services, conversation: Conversation) -> Contents:
     async with git_access(services, conversation) as checkout, files_lock(checkout.folder):
-        strays = [tip for find in services.hooks.strays for tip in await find(conversation)]
-        return await inspect_worktree(checkout, strays)
+        return await inspect_worktree(checkout, await fetch_strays(services, conversation))
 
 
 async def release_worktree(
@@ -165,6 +171,7 @@ async def release_worktree(
         stakes = await _confirm(engine.services, conversation_id, agreed)
         check_has_worktree(stakes.conversation)
         news = await _let_go(engine, stakes)
+        news += describe_rescued(await fetch_rescued(engine.services, conversation_id))
         text = " ".join([f"The worktree was released {by}.", *news, "A message restores it."])
         await store.run(_finish_release, conversation_id, text)
 
@@ -217,18 +224,14 @@ async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: s
     if aside := [printable(path) for path in (*last.unrecorded, *last.ignored)]:
         some = "`, `".join(aside[:5]) + ("`, `…" if aside[5:] else "")
         news.append(f"Set aside for {KEPT_DAYS} days in `{saved.shelf_files}`: `{some}`.")
-    if rescues := {f"recovered/{tip[:10]}": tip for tip in last.adrift_tips}:
-        updates = [f"update refs/heads/{rescue} {tip}" for rescue, tip in rescues.items()]
-        await repo.git("update-ref", "--stdin", lines=updates)
-        more = f" and {len(rescues) - 5:,} more `recovered/` branches" if len(rescues) > 5 else ""
-        news.append(f"Commits that were on no branch are on {code_list([*rescues][:5])}{more}.")
+    await rescue_commits(services, conversation, last.adrift_tips)
     async with files_lock(conversation.folder):
         await stop_watching(conversation.folder)
         await put_away(repo, conversation.checkout, last, saved.shelf)
     is_merged_still = stakes.merged and last.head == saved.head
     # Git refuses to delete a branch that is checked out elsewhere.
     if is_merged_still and await repo.ask("branch", "-D", "--", str(branch)):
-        return [*news, f"`{branch}` is merged, and was deleted."]
+        return [*news, f"`{branch}` had nothing that the remote lacks, and was deleted."]
     if branch:
         await leave_branch(repo, branch, conversation.owner)
     return [*news, f"Its commits stay on `{branch}`."] if branch else news
@@ -272,9 +275,13 @@ async def delete_conversation(
         await engine.release(conversation_id)
         if stakes.conversation.worktree == "planned" and conversation.folder.exists():
             await _remove(services, conversation)
+        if stakes.conversation.worktree == "off" and conversation.git_dir:
+            with suppress(Refusal):  # What cannot be read stays where it is.
+                await rescue_from_main_checkout(services, conversation)
+        rescued = await fetch_rescued(services, conversation_id)
         released = await services.store.run(get_conversation, conversation_id)
         kept = await fetch_kept(services.store, released)
-        told = deleted_card(conversation_id, person.name, news, kept)
+        told = deleted_card(conversation_id, person.name, news, kept, rescued)
         await services.store.run(_delete, conversation_id, person, told, time.time())
     await drop_checkpoints(services, conversation)
     return told

@@ -15,6 +15,7 @@ from core.conversations.remaking import (
     RESTORED,
     describe_lost_folder,
     has_commit,
+    offer_released_work,
     remake_from_branch,
 )
 from core.conversations.repositories import is_in_configured_repository
@@ -172,10 +173,11 @@ async def _remake(services: Services, conversation: Conversation) -> tuple[Check
     if saved is None:
         checkout, source = await remake_from_branch(services, conversation, conversation.branch)
         return checkout, await describe_lost_folder(services, conversation, checkout, source), False
+    has_conflict = False
     if saved.ref and await repo.ask("rev-parse", "--verify", "--quiet", saved.ref):
         checkout = await remake_worktree(repo, folder, saved.on_branch, saved.head)
         source, lacks = saved.on_branch or saved.head[:10], []
-        if not await put_back(checkout, saved.ref, Snapshot.decode(saved.files)):
+        if has_conflict := not await put_back(checkout, saved.ref, Snapshot.decode(saved.files)):
             lacks.append(_CONFLICT.format(ref=saved.ref))
     else:
         branch = saved.on_branch or conversation.branch
@@ -187,6 +189,8 @@ async def _remake(services: Services, conversation: Conversation) -> tuple[Check
         lacks.append(f"The files that were set aside are gone: {_why_gone(saved)}")
     elif not await unshelve(saved.shelf, checkout, overwrite=is_as_it_was):
         lacks.append(f"Files whose names are now taken stay in `{saved.shelf_files}`.")
+    if has_conflict:
+        await offer_released_work(conversation, checkout, str(saved.ref))
     lead = f"The worktree was made again from `{source}`." if lacks else RESTORED
     return checkout, " ".join([lead, *lacks]), is_work_back
 

@@ -6,6 +6,7 @@ from core.conversations.services import Services
 from core.store import Db
 from core.worktrees.base import fetch_base
 from core.worktrees.git import Checkout
+from core.worktrees.private_git import PrivateGit
 from core.worktrees.publish import fetch_branch, tip_of
 from core.worktrees.release import remake_worktree
 from core.worktrees.remotes import find_remote
@@ -65,8 +66,15 @@ async def describe_lost_folder(
     if ref and not await services.store.run(
         Db.value, "SELECT 1 FROM recoveries WHERE ref = ?", ref
     ):
+        await offer_released_work(conversation, checkout, ref)
         news += f" `git stash apply {ref}` brings in what a later release kept."
     return news
+
+
+async def offer_released_work(conversation: Conversation, checkout: Checkout, ref: str) -> None:
+    """Make `git stash apply REF` work under isolation too, where the repository is not shown."""
+    if conversation.isolation != "host":
+        await PrivateGit(checkout).give_released_work(ref)
 
 
 def _last_tree(db: Db, conversation: Conversation) -> str | None:

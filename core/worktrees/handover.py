@@ -25,20 +25,20 @@ class Handover:
 
     async def begin(self) -> None:
         """Make the private git folder, or have it borrow from today's history."""
-        if self._is_current():
+        if self._private.borrows_todays_history():
             return
         async with self._lock:
             if not (agreed := self._private.read_agreed()):
                 await self._reset()
-            elif not self._is_current():
+            elif not self._private.borrows_todays_history():
                 await self._change_lender(agreed)
-
-    def _is_current(self) -> bool:
-        agreed = self._private.read_agreed()
-        return bool(agreed and agreed.history and agreed.history == self._private.history.read_id())
 
     async def _change_lender(self, agreed: Agreed) -> None:
         private = self._private
+        if agreed.history:
+            await private.history.update()
+            with suppress(Unreadable):
+                await self._taker.drop_dead_refs(agreed)
         await private.give_refs()
         await private.give_objects(await self._commit_if_there(agreed.commit))
         if not agreed.history:

@@ -95,8 +95,29 @@ class PrivateGit:
         return await self.checkout.git("symbolic-ref", "HEAD"), ""
 
     async def give_refs(self) -> None:
-        """Branches and tags, to read and merge. Those of other conversations stay out."""
-        await asyncio.to_thread(self._write_refs, await self.history.update())
+        """Branches and tags, to read and merge. Those of other conversations stay out.
+
+        One that the agent has committed to stays its own, also once `git gc` has packed it.
+        """
+        given = await self.history.update()
+        held = await asyncio.to_thread(self._read_refs)
+        local = (ref for ref in held.keys() & given.keys() if not ref.startswith("refs/remotes/"))
+        moved = {ref: held[ref] for ref in local if held[ref] != given[ref]}
+        lacking = set(await self.history.find_lacking(moved.values()) if moved else ())
+        given = {ref: target for ref, target in given.items() if moved.get(ref) not in lacking}
+        await asyncio.to_thread(self._write_refs, given)
+
+    async def give_released_work(self, ref: str) -> None:
+        """So that the agent can apply it."""
+        commit = await self.checkout.git("rev-parse", "--verify", ref)
+        await self.history.update()
+        self.folder.root.mkdir(exist_ok=True)
+        await lend_objects(self.checkout, self.folder, [commit], "")
+        self.folder.write(ref, f"{commit}\n".encode())
+
+    def borrows_todays_history(self) -> bool:
+        agreed = self.read_agreed()
+        return bool(agreed and agreed.history and agreed.history == self.history.read_id())
 
     async def give_objects(self, commit: str, known: str = "") -> None:
         """Those of the commit and the index. `known` is a commit that the agent has whole."""

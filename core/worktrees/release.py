@@ -83,14 +83,19 @@ async def inspect_worktree(checkout: Checkout, strays: Collection[str] = ()) -> 
     unrecorded += [f"{path}/" for path in submodules if any((checkout.folder / path).glob("*"))]
     names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", head)
     changed = {path for tree in (staged, files.tree) for path in await view.fields(*names, tree)}
-    elsewhere = ("--not", "--branches", "--remotes", "--tags")
-    adrift = (await checkout.git("rev-list", "--stdin", *elsewhere, lines=[head, *strays])).split()
+    adrift = await list_adrift(checkout, [head, *strays])
     tips = tuple(sorted({head, *strays}.intersection(adrift)))
     caches = {path for path in ignored if path[-1] == "/" and is_cache(checkout.folder / path)}
     return Contents(
         *(head, branch, staged, files, tuple(sorted(changed)), len(adrift), tips),
         *(tuple(sorted({*ignored} - caches)), tuple(sorted(caches)), tuple(unrecorded)),
     )
+
+
+async def list_adrift(checkout: Checkout, tips: Collection[str]) -> list[str]:
+    """The commits that these reach, and no branch or tag of the repository does."""
+    elsewhere = ("--not", "--branches", "--remotes", "--tags")
+    return (await checkout.git("rev-list", "--stdin", *elsewhere, lines=tips)).split()
 
 
 async def _index_as_tree(checkout: Checkout) -> str:
@@ -204,6 +209,7 @@ async def put_back(checkout: Checkout, ref: str, files: Snapshot) -> bool:
             await rewind(checkout, fresh, files)
             await checkout.ask("update-index", "-q", "--ignore-submodules", "--refresh")
             return True
+        await SnapshotStore(checkout).give_large_files()
         try:
             await checkout.git("stash", "apply", "--quiet", ref, env=_AS_BOT)
         except GitError:

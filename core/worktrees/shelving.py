@@ -17,6 +17,7 @@ from core.processes.view import private_git_dir
 from core.worktrees.confined import remove_file
 from core.worktrees.create import repo_locks
 from core.worktrees.git import Checkout
+from core.worktrees.private_git import PrivateGit
 
 _CACHES = ("node_modules", "__pycache__", ".venv")
 
@@ -72,6 +73,11 @@ async def unshelve(shelf: Shelf, checkout: Checkout, *, overwrite: bool) -> bool
 
     def move() -> bool:
         assert checkout.git_dir
+        # An isolated agent's git folder has its other branches and its stashes.
+        private = PrivateGit(Checkout(checkout.folder, shelf.git_dir))
+        if private.borrows_todays_history():
+            with suppress(OSError):
+                private.folder.root.rename(private_git_dir(checkout.git_dir))
         for old, new in (
             (shelf.git_dir, checkout.git_dir),
             (private_git_dir(shelf.git_dir), private_git_dir(checkout.git_dir)),

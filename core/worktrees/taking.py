@@ -47,7 +47,8 @@ printf '%s\\n' $tip $tree $sides ${2:+^$2} | git pack-objects -q --revs --local 
 # cannot read, so `find` looks first.
 _LIST_TIPS = """
 echo started; exec 2>/dev/null; export GIT_REF_PARANOIA=1
-find "$3/refs" > /dev/null && tips=$(git rev-list --no-walk --all) || exit
+find "$3/refs" > /dev/null || exit
+tips=$(git rev-list --no-walk --exclude='refs/threadhand/recovery/*' --all) || exit
 if git rev-parse -q --verify refs/stash > /dev/null; then
   stashes=$(git log --walk-reflogs --format=%H refs/stash) || exit
 fi
@@ -63,6 +64,17 @@ echo started; exec 2>/dev/null
 { git rev-list --objects --no-object-names --missing=allow-any --indexed-objects '^HEAD^{tree}'
   git rev-list --objects --no-object-names --missing=allow-any --ignore-missing --all --reflog \\
     --stdin; } | git pack-objects -q --non-empty "$3/objects/pack/pack" > /dev/null && echo end
+"""
+# Those that named a commit which only an earlier copy of the history had, but for the branch
+# that is in use.
+_DROP_DEAD_REFS = """
+echo started; exec 2>/dev/null
+git for-each-ref --format='%(objectname)' | git cat-file --batch-check | grep ' missing$' |
+  cut -d' ' -f1 > /tmp/threadhand-missing
+git for-each-ref --format='%(objectname) delete %(refname)' | grep -F -f /tmp/threadhand-missing |
+  cut -d' ' -f2- | grep -v -x -F -e "delete $1" -e "delete $(git symbolic-ref HEAD)" |
+  git update-ref --stdin
+echo end
 """
 _TIPS = re.compile(rb"(?:[0-9a-f]{40,64} )*+end\n")
 _CHECK_WHOLE = ("rev-list", "--objects", "--quiet", "--stdin")
@@ -103,6 +115,10 @@ class Taker:
         whole = common_dir(self._private.git_dir) / "objects"
         shared = [f"^{tip}" for tip in self._private.history.read_tips()]
         async with self._run(agreed, _STOP_BORROWING, shared, whole) as process:
+            await process.stdout.readline()
+
+    async def drop_dead_refs(self, agreed: Agreed) -> None:
+        async with self._run(agreed, _DROP_DEAD_REFS, (), self._private.history.objects) as process:
             await process.stdout.readline()
 
     async def _fetch_tips(self, agreed: Agreed) -> set[str]:

@@ -155,7 +155,7 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     assert (daemon.repo / "README.md").read_text() == edited
     await ada.click(redone, "Undo")
     await main.wait_for("Committing now would reverse")
-    assert "is merged, and was deleted" in (await second.wait_for("after 14 idle days")).text
+    assert "lacks, and was deleted" in (await second.wait_for("after 14 idle days")).text
     assert folder.exists() and (daemon.repo / "README.md").exists()
     rivals = await mina.mention("agent=scripted:2 [[unasked date +%N > both.txt]]")
     await eventually(
