@@ -73,7 +73,8 @@ def breaches_on_the_machine(daemon):
     for lock in daemon.repo.rglob("*.lock"):
         yield f"{lock} is left"
     for entry in re.findall(r"^(.*)\nTraceback", daemon.log, re.M):
-        yield f"the daemon logged a bug: {entry}"
+        if "Attempting a reconnect" not in entry:  # discord.py logs a cut socket in this way.
+            yield f"the daemon logged a bug: {entry}"
     if (verdict := daemon.query("PRAGMA integrity_check")) != [("ok",)]:
         yield f"the store is damaged: {verdict}"
     if orphans := daemon.query("PRAGMA foreign_key_check"):

@@ -10,14 +10,13 @@ import pytest
 
 from tests.support.chat import eventually
 from tests.support.containers import PYTHON, container_config, containers
-from tests.support.real_agents import ALLOW, require, use_real_agent
+from tests.support.real_agents import ALLOW, use_real_agent
 from tests.support.repos import git
 
 
 def isolated(level):
     if level == "container":
         return {"isolation": level, "container": container_config()}
-    require(shutil.which("bwrap"), "Install bubblewrap.")
     return {"isolation": "host" if level == "host" else None}
 
 

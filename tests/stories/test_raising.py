@@ -8,6 +8,7 @@ from tests.support.chat import eventually, everywhere
 from tests.support.containers import IMAGE, container_config
 from tests.support.real_agents import use_real_agent
 from tests.support.repos import commit_files, git, make_repo
+from tests.support.sandbox import require_sandbox
 from tests.support.web.client import Client
 
 RAISED = "so this now runs under sandbox"
@@ -50,6 +51,7 @@ async def says_sandbox(thread):
 
 
 async def test_turning_chat_on_gives_members_no_agent_on_the_host(platform, daemon):
+    require_sandbox()
     tokens, daemon.platforms = daemon.config.pop("slack"), ()
     await daemon.start(web={"enabled": True})
     operator = Client(daemon.console_url)
