@@ -84,7 +84,10 @@ def describe_commit(made: Committed) -> tuple[Block, ...]:
             why = Note("Left out, as nested repositories or new files over 100 MB:")
             blocks += [why, Code("\n".join(others))]
     if made.guarded:
-        why = Note("Left out, as guarded: they may hold keys, or a rule covers them.")
+        why = Note(
+            "Left out, as guarded: they may hold keys, or a rule covers them. If one is only named"
+            " like a key, an admin can list it in the repository's `unguarded`."
+        )
         blocks += [why, Code("\n".join(made.guarded))]
     return tuple(blocks)
 

@@ -84,6 +84,7 @@ async def check_push(
         raise Refusal(
             "The branch's commits hold these guarded files, so nothing was pushed.",
             fix="Have the agent rewrite the commits without them, then push again. A later commit"
-            " that removes them is not enough.",
+            " that removes them is not enough. If one is only named like a key, an admin can list"
+            " it in the repository's `unguarded`.",
             output=printable("\n".join(sorted(paths))),
         )

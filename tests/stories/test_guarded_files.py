@@ -86,6 +86,7 @@ async def test_a_commit_leaves_guarded_files_out_and_says_so(platform, daemon):
     await mina.reply(thread, "!commit")
     committed = await thread.wait_for("Committed")
     assert "Left out, as guarded" in committed.text and "private/pay" in committed.text
+    assert "unguarded" in committed.text
     await mina.reply(thread, "!commit")
     await thread.wait_for("There is nothing to commit")
     await mina.reply(thread, "!push")
@@ -111,6 +112,7 @@ async def test_a_push_does_not_publish_what_the_agent_committed_of_them(platform
     await mina.reply(thread, "!push")
     refused = await thread.wait_for("so nothing was pushed")
     assert ".env\na.key" in refused.text and "test.pem" not in refused.text
+    assert "unguarded" in refused.text
     assert git(remote, "branch", "--list", "agent/*") == ""
 
     await mina.reply(thread, "[[unasked git reset HEAD~3; git add old new; git commit -m Move]]")
