@@ -113,10 +113,10 @@ def split_time(text: str) -> tuple[dict[str, str], str]:
 def _next_part(text: str, at: int, taken: dict[str, str]) -> tuple[str, str, int] | None:
     gap = _GAP.match(text, at)
     assert gap
-    if not taken.keys().isdisjoint({"cron", "macro", "every"}) and _HOW_OFTEN.match(
-        text, gap.end()
-    ):
-        return None
+    if word := _HOW_OFTEN.match(text, gap.end()):
+        is_hourly = "every" in taken and word[1].casefold() == "hourly"
+        if is_hourly or "cron" in taken or "macro" in taken:
+            return None
     for kind, pattern in _PARTS:
         if found := re.compile(pattern, re.I).match(text, gap.end()):
             return None if kind in taken else (kind, found[1], found.end())

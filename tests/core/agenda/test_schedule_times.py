@@ -41,6 +41,7 @@ UNREADABLE = (
         ("at 9 and 17 on mondays and fridays", "Fri 08 09:00 JST", "0 9,17 * * mon,fri"),
         ("every 6 hours on weekends", "Sat 09 00:00 JST", "0 */6 * * sat,sun"),
         ("in 1 hour 30 minutes", "Tue 05 13:30 JST", None),
+        ("every 6 hours daily", "Tue 05 18:00 JST", "0 */6 * * *"),
         ("in 1h30m", "Tue 05 13:30 JST", None),
         ("in a day and an hour", "Wed 06 13:00 JST", None),
         ("in 2 days at 9am", "Thu 07 09:00 JST", None),
