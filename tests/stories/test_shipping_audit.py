@@ -1,7 +1,10 @@
 """Each effect of shipping is in the audit, whatever becomes of the next step."""
 
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 from tests.support.github import FakeGitHub
-from tests.support.repos import add_remote
+from tests.support.repos import add_remote, commit_files, git
 
 
 def audited(daemon):
@@ -39,3 +42,21 @@ async def test_a_commit_is_audited_when_its_push_fails(platform, daemon):
 
     await thread.wait_for("Closed today")
     assert [subject.split()[0] for subject in audited(daemon)] == ["Committing", "Committed"]
+
+
+async def test_a_merge_is_audited_at_the_operators_time(platform, daemon):
+    add_remote(daemon.repo)
+    await daemon.start(digest={"timezone": "Asia/Kolkata"})
+    mina = platform.person("mina")
+    thread = await mina.mention("name=cart [[say Ready.]]")
+    await thread.wait_for("No files changed")
+    commit_files(daemon.repo, {"news.txt": "one\n"})
+    git(daemon.repo, "push")
+
+    await mina.reply(thread, "!sync")
+
+    await thread.wait_for("Synced")
+    [[at]] = daemon.query("SELECT at FROM audit WHERE subject = 'Merged origin/main into cart'")
+    there = datetime.fromtimestamp(at, ZoneInfo("Asia/Kolkata"))
+    last = (await daemon.cli("audit"))[1].splitlines()[-1]
+    assert last.startswith(f"{there:%Y-%m-%d %H:%M:%S}") and "Merged origin/main" in last
