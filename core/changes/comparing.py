@@ -95,7 +95,13 @@ async def compare(
     if span == "turn":
         old, new, label = await services.store.run(_ends_of_turn, conversation.id, turn_id)
         new = new or (await find_standing(services, conversation)).tree
-        return Comparison(objects_of(services, conversation), old, new, label)
+        checkout = objects_of(services, conversation)
+        if await checkout.ask("rev-parse", f"{old}^{{tree}}", f"{new}^{{tree}}") is None:
+            raise Refusal(
+                "That turn's checkpoints are no longer kept.",
+                fix="`!diff` shows the whole branch.",
+            )
+        return Comparison(checkout, old, new, label)
     now = await find_standing(services, conversation)
     start = now.head if span == "uncommitted" else now.fork
     old = start or await now.checkout.git("mktree", stdin=())
