@@ -14,6 +14,7 @@ from core.conversations.records import Conversation, get_conversation, update_co
 from core.conversations.remaking import (
     RESTORED,
     describe_lost_folder,
+    find_later_release,
     has_commit,
     offer_released_work,
     remake_from_branch,
@@ -170,7 +171,7 @@ async def _remake(services: Services, conversation: Conversation) -> tuple[Check
     """The worktree, what people should know of it, and whether its uncommitted work is back."""
     repo, folder = Checkout(conversation.repo_config(services.config).path), conversation.folder
     saved = await services.store.run(last_recovery, folder)
-    if saved is None:
+    if saved is None or await find_later_release(services, conversation, repo, saved.released_at):
         checkout, source = await remake_from_branch(services, conversation, conversation.branch)
         return checkout, await describe_lost_folder(services, conversation, checkout, source), False
     has_conflict = False

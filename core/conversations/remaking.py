@@ -10,6 +10,7 @@ from core.worktrees.private_git import PrivateGit
 from core.worktrees.publish import fetch_branch, tip_of
 from core.worktrees.release import remake_worktree
 from core.worktrees.remotes import find_remote
+from core.worktrees.shelving import Shelf
 
 RESTORED = "The worktree is restored."
 
@@ -60,15 +61,26 @@ async def describe_lost_folder(
             f"The worktree was made again from `{source}`. Work that was only in its lost folder,"
             " or on a branch that is gone, is not in it."
         )
-    # It may have been released after the backup that the store came from.
-    listing = ("for-each-ref", "--sort=-committerdate", "--count=1", "--format=%(refname)")
-    ref = await checkout.git(*listing, f"refs/threadhand/recovery/{conversation.id}-*")
-    if ref and not await services.store.run(
-        Db.value, "SELECT 1 FROM recoveries WHERE ref = ?", ref
-    ):
+    if ref := await find_later_release(services, conversation, checkout):
         await offer_released_work(conversation, checkout, ref)
         news += f" `git stash apply {ref}` brings in what a later release kept."
+        if (shelf := Shelf.beside(checkout, ref.rpartition("/")[2]).files).exists():
+            news += f" The files that it set aside are in `{shelf}`."
     return news
+
+
+async def find_later_release(
+    services: Services, conversation: Conversation, repo: Checkout, since: float = 0
+) -> str | None:
+    """The ref of one that came after the backup that the store is from."""
+    listing = ("for-each-ref", "--format=%(committerdate:unix) %(refname)")
+    lines = await repo.ask(*listing, f"refs/threadhand/recovery/{conversation.id}-*") or ""
+    releases = []
+    for date, ref in map(str.split, lines.splitlines()):
+        known = await services.store.run(Db.value, "SELECT 1 FROM recoveries WHERE ref = ?", ref)
+        releases.append((int(date), not known, ref))
+    made_at, is_unknown, ref = max(releases, default=(0, False, ""))
+    return ref if is_unknown and made_at >= int(since) else None
 
 
 async def offer_released_work(conversation: Conversation, checkout: Checkout, ref: str) -> None:

@@ -1,9 +1,11 @@
 """What deleting, restoring and the passing of time leave on disk."""
 
 import os
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
+from tests.stories.test_moves import release
 from tests.support.chat import eventually, everywhere
 from tests.support.clock import Clock
 from tests.support.repos import commit_files, git
@@ -65,6 +67,29 @@ async def test_a_restore_pauses_a_single_schedule_that_may_have_run(platform, da
     assert not daemon.query("SELECT 1 FROM turns")
 
 
+async def test_a_restore_finds_what_was_released_after_the_backup(platform, daemon):
+    commit_files(daemon.repo, {".gitignore": "*.db\n"})
+    await daemon.start()
+    mina = platform.person("mina")
+    thread = await mina.mention("[[write draft.txt early]]")
+    await thread.wait_for("1 file changed")
+    await release(mina, thread)
+    await daemon.cli("backup", daemon.folder / "copy.db")
+    await mina.reply(thread, "[[unasked echo late > draft.txt; touch survey.db]]")
+    await thread.wait_for("1 file changed", count=2)
+    await release(mina, thread)
+    await daemon.stop()
+    await daemon.cli("backup", "--restore", daemon.folder / "copy.db")
+    await daemon.start()
+
+    await mina.reply(thread, "[[say Back.]]")
+    told = (await thread.wait_for("a later release")).text
+    assert str(next(daemon.folder.glob("worktrees/shop/.released/*/survey.db")).parent) in told
+    [command] = re.findall(r"git stash apply \S+", told)
+    await mina.reply(thread, f"[[unasked {command} -q; echo It is $(cat draft.txt)]]")
+    await thread.wait_for("It is late")
+
+
 async def test_a_home_that_the_store_does_not_know_stays(platform, daemon):
     homes = [daemon.data_dir / "homes" / name for name in ("k3m9qa", "naming-k3m9qa")]
     for home in homes:
@@ -83,6 +108,19 @@ async def restart_after(daemon, days):
         daemon.query(f"UPDATE {table} SET {column} = {column} - ?", days * 86_400)
     daemon.query("DELETE FROM clock_spans")
     await daemon.start()
+
+
+async def test_the_review_of_a_turn_that_has_expired_says_so(platform, daemon):
+    await daemon.start()
+    mina = platform.person("mina")
+    thread = await mina.mention("[[write draft.txt early]]")
+    result = await thread.wait_for("1 file changed", "Review")
+    await release(mina, thread)
+    await restart_after(daemon, 31)
+    await eventually(lambda: daemon.query("SELECT 1 FROM recoveries WHERE ref IS NULL"))
+    git(daemon.repo, "gc", "--quiet", "--prune=now")
+    await mina.click(result, "Review")
+    await mina.private.wait_for("That turn's checkpoints are no longer kept")
 
 
 async def release_by_idling(daemon, mina):
