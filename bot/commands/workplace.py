@@ -23,6 +23,7 @@ from core.starting.materials import text_block
 from core.store import Db
 from core.worktrees.copying import copy_files, env_values, list_ignored
 from core.worktrees.git import Checkout
+from core.worktrees.submodules import spare_own_commits
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -48,7 +49,9 @@ async def copy_ignored(app: App, conversation: Conversation) -> None:
 async def run_setup(app: App, conversation: Conversation) -> None:
     config = app.config
     workspace = replace(conversation.workspace(config), cwd=conversation.folder)
-    for command in conversation.repo_config(config).setup:
+    commands, git_dir = conversation.repo_config(config).setup, conversation.git_dir
+    env = await asyncio.to_thread(spare_own_commits, git_dir) if commands and git_dir else {}
+    for command in commands:
         await app.catalog.login.read()  # It may add to the PATH.
         shown, output = shorten(app.mask.text(command), 60), ""
 
@@ -60,7 +63,7 @@ async def run_setup(app: App, conversation: Conversation) -> None:
         try:
             async with asyncio.timeout(config.limits.setup_seconds):
                 supervisor = app.engine.services.supervisor
-                result = await run_shell(supervisor, config, workspace, command, keep)
+                result = await run_shell(supervisor, config, workspace, command, keep, env)
             if not result.code:
                 continue
             how = f"failed with exit code {result.code}"

@@ -1,7 +1,7 @@
 """Running a shell command where a conversation's agent runs."""
 
 import codecs
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from core.config import Config
@@ -29,9 +29,11 @@ async def run_shell(
     workspace: Workspace,
     command: str,
     on_output: Callable[[str], Awaitable[object]] | None = None,
+    extra_env: Mapping[str, str] | None = None,
 ) -> ShellResult:
     """Cancelling this ends the command. So does its own exit, for what it left running."""
-    launch = Launch(command, ("sh", "-c", command), environment(config), workspace)
+    env = {**environment(config), **(extra_env or {})}
+    launch = Launch(command, ("sh", "-c", command), env, workspace)
     process = await supervisor.start(launch, merge_output=True)
     process.stdin.close()
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")

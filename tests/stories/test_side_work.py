@@ -3,9 +3,11 @@
 import re
 import shutil
 
+import pytest
+
 from tests.stories.test_git_privacy import delete
 from tests.stories.test_moves import release
-from tests.support.repos import commit_files, git
+from tests.support.repos import commit_files, git, make_repo
 
 IDEA = "git checkout -qb idea; git commit -q --allow-empty -m 'The idea'; git checkout -q -"
 STASH = "echo later >> README.md; git stash -q"
@@ -100,3 +102,18 @@ async def test_work_goes_on_after_the_history_was_rewritten_and_deleted(platform
     await thread.wait_for("No files changed", count=2)
     await mina.reply(thread, "!release")
     await thread.wait_for("1 commit outside the repository's branches")
+
+
+@pytest.mark.parametrize("isolation", ["sandbox", "host"])
+async def test_setup_leaves_a_restored_submodule_on_its_new_commit(platform, daemon, isolation):
+    library, local = make_repo(daemon.folder / "library"), ("-c", "protocol.file.allow=always")
+    git(daemon.repo, *local, "submodule", "add", library, "vendor/lib")
+    git(daemon.repo, "commit", "-m", "Add a submodule")
+    setup = [f"git {' '.join(local)} submodule update --init --recursive"]
+    await daemon.start(isolation=isolation, repos={"shop": {"setup": setup}})
+    mina = platform.person("mina")
+    thread = await mina.mention("[[unasked git -C vendor/lib commit -q --allow-empty -m Inner]]")
+    await thread.wait_for("Done")
+    await release(mina, thread)
+    await mina.reply(thread, "[[unasked git -C vendor/lib log -1 --format='On %s']]")
+    await thread.wait_for("On Inner")
