@@ -63,8 +63,8 @@ def _at_stake(stakes: Stakes) -> Iterator[Block]:
         yield Text("The worktree is clean: nothing is at stake.")
     if stakes.merged:
         yield Text(f"`{branch}` has nothing that the remote lacks, so it is deleted.")
-    elif branch:
-        yield Text(f"`{branch}` stays, with its commits.")
+    for each in stakes.staying:
+        yield Text(f"`{each}` stays, with its commits.")
 
 
 def _listing(label: str, paths: Sequence[str], file_name: str) -> Iterator[Block]:

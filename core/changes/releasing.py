@@ -45,11 +45,12 @@ from core.delivery.notices import note_card, post_notice, tell_conversation
 from core.delivery.places import CONSOLE
 from core.delivery.showings import redraw_header
 from core.delivery.threads import threads_of
-from core.errors import Refusal
+from core.errors import Refusal, code_list
 from core.store import Db
 from core.worktrees.base import fetch_base
-from core.worktrees.git import printable
+from core.worktrees.git import Checkout, printable
 from core.worktrees.private_branches import leave_branch
+from core.worktrees.publish import tip_of
 from core.worktrees.release import (
     Contents,
     inspect_worktree,
@@ -77,6 +78,8 @@ class Stakes:
     """None when no files would go."""
     merged: bool = False
     """Whether the branch would go."""
+    staying: tuple[str, ...] = ()
+    """The branches that would keep its commits."""
 
     @property
     def digest(self) -> str:
@@ -147,7 +150,18 @@ async def _assess(services: Services, conversation_id: str) -> Stakes:
     contents = await _inspect(services, conversation)
     repo, branch = repo_of(services.config, conversation), conversation.branch
     merged = branch and await is_merged(repo, branch, conversation.base or "HEAD")
-    return Stakes(conversation, (), contents, bool(merged) or is_unused_run(conversation, contents))
+    goes = bool(merged) or is_unused_run(conversation, contents)
+    own = await _list_own_branches(repo, conversation, contents)
+    staying = tuple(each for each in own if not (goes and each == branch))
+    return Stakes(conversation, (), contents, goes, staying)
+
+
+async def _list_own_branches(
+    repo: Checkout, conversation: Conversation, contents: Contents
+) -> list[str]:
+    """Under `host`, an agent may have switched to another branch, or deleted its first."""
+    names = dict.fromkeys([contents.on_branch, conversation.branch])
+    return [name for name in names if name and await tip_of(repo, f"refs/heads/{name}")]
 
 
 def is_unused_run(conversation: Conversation, contents: Contents) -> bool:
@@ -231,10 +245,11 @@ async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: s
     is_merged_still = stakes.merged and last.head == saved.head
     # Git refuses to delete a branch that is checked out elsewhere.
     if is_merged_still and await repo.ask("branch", "-D", "--", str(branch)):
-        return [*news, f"`{branch}` had nothing that the remote lacks, and was deleted."]
-    if branch:
+        news.append(f"`{branch}` had nothing that the remote lacks, and was deleted.")
+    staying = await _list_own_branches(repo, conversation, last)
+    if branch and branch in staying:
         await leave_branch(repo, branch, conversation.owner)
-    return [*news, f"Its commits stay on `{branch}`."] if branch else news
+    return [*news, f"Its commits stay on {code_list(staying)}."] if staying else news
 
 
 def _mark_released(db: Db, stakes: Stakes) -> None:

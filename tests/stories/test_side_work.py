@@ -7,7 +7,7 @@ import pytest
 
 from tests.stories.test_git_privacy import delete
 from tests.stories.test_moves import release
-from tests.support.repos import commit_files, git, make_repo
+from tests.support.repos import add_remote, commit_files, git, make_repo
 
 IDEA = "git checkout -qb idea; git commit -q --allow-empty -m 'The idea'; git checkout -q -"
 STASH = "echo later >> README.md; git stash -q"
@@ -117,3 +117,18 @@ async def test_setup_leaves_a_restored_submodule_on_its_new_commit(platform, dae
     await release(mina, thread)
     await mina.reply(thread, "[[unasked git -C vendor/lib log -1 --format='On %s']]")
     await thread.wait_for("On Inner")
+
+
+async def test_a_release_names_the_branch_that_the_agent_switched_to(platform, daemon):
+    add_remote(daemon.repo)
+    await daemon.start(isolation="host")
+    mina = platform.person("mina")
+    thread = await mina.mention("[[unasked git switch -qc idea; git commit --allow-empty -m Idea]]")
+    await thread.wait_for("No files changed")
+    for _ in range(2):  # The second time, the conversation's own branch is gone.
+        await release(mina, thread)
+        assert "idea stays" in (await thread.wait_for(button="Release")).text
+        assert "commits stay on idea." in (await thread.wait_for("was released by")).text
+        done = len(await thread.find("No files changed"))
+        await mina.reply(thread, "[[say Back.]]")
+        await thread.wait_for("No files changed", count=done + 1)
