@@ -248,7 +248,8 @@ async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: s
         news.append(f"`{branch}` had nothing that the remote lacks, and was deleted.")
     staying = await _list_own_branches(repo, conversation, last)
     if branch and branch in staying:
-        await leave_branch(repo, branch, conversation.owner)
+        was_there = bool(conversation.extras.get("carries_on"))
+        await leave_branch(repo, branch, conversation.owner, was_there=was_there)
     return [*news, f"Its commits stay on {code_list(staying)}."] if staying else news
 
 

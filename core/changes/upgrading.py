@@ -67,7 +67,8 @@ async def _mark_branch(conversation: Conversation) -> None:
     if conversation.branch and conversation.worktree == "ready":
         await mark_private(repository, conversation.branch)
     elif conversation.branch and conversation.worktree == "released":
-        await leave_branch(repository, conversation.branch, conversation.owner)
+        was_there = bool(conversation.extras.get("carries_on"))
+        await leave_branch(repository, conversation.branch, conversation.owner, was_there=was_there)
 
 
 async def _upgrade(services: Services, conversation: Conversation) -> None:

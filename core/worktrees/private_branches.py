@@ -45,9 +45,15 @@ async def has_unshared_commits(repo: Checkout, branch: str) -> bool:
     return bool(await repo.git(*walk, lines=[ref, *shared]))
 
 
-async def leave_branch(repo: Checkout, branch: str, owner: str) -> None:
-    """Its worktree has gone. It stays private, as `owner`'s, only while it has work of its own."""
-    if await has_unshared_commits(repo, branch):
+async def leave_branch(repo: Checkout, branch: str, owner: str, *, was_there: bool) -> None:
+    """Its worktree has gone, and it stays private as `owner`'s.
+
+    One that `was_there` before its conversation does so only while it has work of its own.
+    """
+    if await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}") is None:
+        return
+    is_named_here = not was_there and not is_private(f"refs/heads/{branch}", ())
+    if is_named_here or await has_unshared_commits(repo, branch):
         await mark_private(repo, branch, owner)
-    elif await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}"):
+    else:
         await repo.ask("config", "--unset", f"branch.{branch}.{_KEY}")

@@ -57,14 +57,20 @@ async def test_it_reads_the_repositorys_history_and_nothing_of_another_conversat
     assert "two-words" not in await site.shell(EVERYTHING)
 
 
-async def test_a_named_branch_is_the_repositorys_again_once_it_has_no_work_of_its_own(site):
+async def test_a_carried_on_branch_is_the_repositorys_again_once_it_has_no_work_of_its_own(site):
     repo, other = Checkout(site.repo), await worktree(site, "two", "feature")
     commit_files(other.folder, {"a": "a"})
-    await leave_branch(repo, "feature", "mina")
+    await leave_branch(repo, "feature", "mina", was_there=True)
     assert await list_branches(repo) == ["main"]
     git(site.repo, "merge", "feature")
-    await leave_branch(repo, "feature", "mina")
+    await leave_branch(repo, "feature", "mina", was_there=True)
     assert set(await list_branches(repo)) == {"main", "feature"}
+
+
+async def test_the_name_of_a_released_branch_stays_private_though_it_has_no_commits(site):
+    await worktree(site, "two", "acquire-globex")
+    await leave_branch(Checkout(site.repo), "acquire-globex", "mina", was_there=False)
+    assert await list_branches(Checkout(site.repo)) == ["main"]
 
 
 async def test_a_folder_listed_for_reading_does_not_show_a_repositorys_objects(site):
