@@ -2,18 +2,20 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from bot.table import Registry
 from core.access.people import Person
 from core.agents.catalog import Catalog
+from core.agents.pool import Pool
 from core.config import Config
 from core.conversations.engine import Engine
 from core.conversations.records import Conversation, find_conversation, no_such_conversation
-from core.conversations.services import Hooks
-from core.delivery.cards import Block, Card
+from core.conversations.services import Hooks, Services
+from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.events import Message
 from core.delivery.masking import Masker
@@ -24,18 +26,22 @@ from core.delivery.showings import Draw
 from core.errors import Refusal
 from core.fleet.managing import Fleet
 from core.fleet.protocol_log import ProtocolLog
+from core.processes.supervisor import Supervisor
 from core.store import Store
 from core.tasks import Tasks
 
 if TYPE_CHECKING:
     from adapters.web.console import Console
 
+T = TypeVar("T")
+
 
 @dataclass
 class App:
     config: Config
     store: Store
-    engine: Engine
+    registry: Registry
+    make_hooks: Callable[[Self], Hooks]
     directory: Directory
     draw: Draw
     mask: Masker
@@ -44,22 +50,27 @@ class App:
     """Ended when the daemon stops."""
     started: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the platforms are connected and turns are running."""
-    clean_ups: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
-    """Run when the daemon stops, once its tasks and agents have ended."""
     outboxes: dict[str, Outbox] = field(default_factory=dict)
     console: "Console | None" = None
-    home: Callable[[Person], Awaitable[Card]] | None = None
-    """A feature sets this to draw a person's home page."""
-    home_notices: list[Callable[[Person], Awaitable[list[Block]]]] = field(default_factory=list)
-    """Each gives what goes above that."""
+    _parts: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def engine(self) -> Engine:
+        config, hooks = self.config, self.make_hooks(self)
+        supervisor = Supervisor(config, hooks.before_isolating)
+        pool = Pool(config.limits.live_agents)
+        return Engine(Services(config, self.store, Catalog(config), supervisor, pool, hooks))
+
+    def part(self, make: Callable[[Self], T]) -> T:
+        """The one object that `make` gives for this bot, such as a feature's state."""
+        if make not in self._parts:
+            self._parts[make] = make(self)
+        part: T = self._parts[make]
+        return part
 
     @property
     def catalog(self) -> Catalog:
         return self.engine.services.catalog
-
-    @property
-    def hooks(self) -> Hooks:
-        return self.engine.services.hooks
 
     @cached_property
     def fleet(self) -> Fleet:

@@ -117,7 +117,7 @@ async def _redraw_posted(app: App) -> None:
 async def start(app: App) -> None:
     async def index() -> None:
         if await catch_up(app.store, app.mask.text):
-            await app.store.run(Db.signal, BOARD_CHANGED)
+            await app.store.signal(BOARD_CHANGED, "")
 
     async def follow_readers() -> None:
         await let_go_of_unreadable(app.store, app.directory, time.time())
@@ -128,7 +128,6 @@ async def start(app: App) -> None:
         await watcher.run()
 
     watcher = Watcher(app.engine.services)
-    app.home = lambda person: fetch_board(app, person)
     app.store.listen(LOOKED_AT, watcher.note_shown)
     app.tasks.spawn(watch())
     app.tasks.spawn(_after_changes(app, index))

@@ -18,22 +18,18 @@ from bot.control import serve_control
 from bot.dispatch import Dispatcher
 from bot.first_run import add_default_repos
 from bot.surfaces import make_surfaces
-from bot.table import features
-from core.agents.catalog import DEMO, Catalog
-from core.agents.pool import Pool
+from bot.wiring import REGISTRY, make_hooks
+from core.agents.catalog import DEMO
 from core.config import Config
-from core.conversations.engine import Engine
 from core.conversations.opening import load_protocol
 from core.conversations.raising import raise_conversations
 from core.conversations.relocating import follow_moves
-from core.conversations.services import Hooks, Services
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.masking import Masker
 from core.delivery.outbox import Outbox
 from core.delivery.showings import CardKey
 from core.errors import Refusal
-from core.processes.supervisor import Supervisor
 from core.starting.known_secrets import fetch_kept_secrets
 from core.store import Db, Store
 from core.worktrees.enclosing import check_repo_paths
@@ -102,17 +98,13 @@ def only_daemon(data_dir: Path) -> Iterator[None]:
 
 
 def _assemble(config: Config, mask: Masker) -> App:
-    supervisor = Supervisor(config)
     store = Store(config.data_dir / "threadhand.db")
-    pool = Pool(config.limits.live_agents)
-    engine = Engine(Services(config, store, Catalog(config), supervisor, pool, Hooks()))
-    drawers = {kind: drawer for feature in features() for kind, drawer in feature.cards.items()}
 
     def draw(db: Db, key: CardKey) -> Card | None:
-        card = drawers[key.kind](db, config, str(key.id))
+        card = REGISTRY.cards[key.kind](db, config, str(key.id))
         return card and mask(card)
 
-    return App(config, store, engine, Directory(config, store), draw, mask)
+    return App(config, store, REGISTRY, make_hooks, Directory(config, store), draw, mask)
 
 
 async def _start(app: App, stack: AsyncExitStack) -> None:
@@ -129,13 +121,13 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
         stack.push_async_callback(platform.close)
     for outbox in app.outboxes.values():
         stack.push_async_callback(outbox.close)
-    stack.push_async_callback(_clean_up, app)
+    stack.push_async_callback(_stop_features, app)
     for closing in (app.engine.close, app.tasks.close, dispatcher.intake.close):
         stack.push_async_callback(closing)
 
     await app.store.run(raise_conversations, config, app.catalog)
     await follow_moves(app.engine.services)
-    for feature in features():
+    for feature in REGISTRY.features:
         if feature.start:
             await feature.start(app)
     await app.engine.recover()
@@ -151,15 +143,15 @@ async def _start(app: App, stack: AsyncExitStack) -> None:
     app.started.set()
 
 
-async def _clean_up(app: App) -> None:
-    for clean_up in app.clean_ups:
-        await clean_up()
+async def _stop_features(app: App) -> None:
+    for feature in REGISTRY.features:
+        if feature.stop:
+            await feature.stop(app)
 
 
 async def _control(app: App, name: str, args: dict[str, Any]) -> Any:
-    for feature in features():
-        if name in feature.controls:
-            return await feature.controls[name](app, args)
+    if control := REGISTRY.controls.get(name):
+        return await control(app, args)
     raise Refusal(f"The running daemon does not know `{name}`.", fix="Restart it after upgrading.")
 
 

@@ -9,12 +9,13 @@ from functools import partial
 
 from bot.app import App
 from bot.calls import Call, Press
+from bot.channels import check_channel
 from bot.commands.listening import show_unheard
 from bot.feature import Command, Scope
 from bot.holding import fetch_answered
 from bot.late_replies import answer_late_reply
 from bot.starting import follow_up, start_task
-from bot.table import commands, features, handlers
+from bot.wiring import REGISTRY
 from core.access.people import Account, Person, Role, remember_account, require_role
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.cards import Card
@@ -27,7 +28,7 @@ from core.delivery.patience import patiently
 from core.delivery.places import Place
 from core.delivery.posts import doubt_posts, notice_deletion
 from core.delivery.showings import CardKey, show
-from core.delivery.surface import DeliveryError, SlowDown, Unavailable
+from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.delivery.withholding import TURNED_AWAY
 from core.errors import Refusal, as_refusal
@@ -60,15 +61,15 @@ _NOT_SHOWN = (
 
 def parse_command(text: str) -> tuple[Command, str] | None:
     """None for prose. A mistyped command is refused, so that it never reaches an agent."""
-    bare = commands().get(text.rstrip(".!?").casefold())
+    bare = REGISTRY.commands.get(text.rstrip(".!?").casefold())
     if bare and bare.bare:
         return bare, ""
     if not (found := _COMMAND.fullmatch(text)):
         return None
     name = found["name"].lower()
-    if name in commands():
-        return commands()[name], found["rest"].strip()
-    close = difflib.get_close_matches(name, commands(), n=2, cutoff=0.7)
+    if name in REGISTRY.commands:
+        return REGISTRY.commands[name], found["rest"].strip()
+    close = difflib.get_close_matches(name, REGISTRY.commands, n=2, cutoff=0.7)
     if not close and name not in _GUESSES and found["rest"].count(" ") >= 2:
         return None  # Such as "!important is ignored in this stylesheet".
     fix = f"Did you mean `!{'` or `!'.join(close)}`?" if close else "`!help` lists the commands."
@@ -111,7 +112,7 @@ class Dispatcher:
         await self._pass_on(revision)
 
     async def _pass_on(self, revision: Revision) -> None:
-        for feature in features():
+        for feature in REGISTRY.features:
             if feature.on_revision:
                 await feature.on_revision(self._app, revision)
 
@@ -121,14 +122,17 @@ class Dispatcher:
                 person = await self._app.directory.fetch_person(account)
                 require_role(person, Role.MEMBER)
                 card = note_card("Give the bot a task to start a conversation. `!help` says more.")
-                card = await self._app.home(person) if self._app.home else card
+                for feature in REGISTRY.features:
+                    if feature.home:
+                        card = await feature.home(self._app, person)
                 above = (await self.home_notice(person)).blocks
                 return self._app.mask(replace(card, blocks=(*above, *card.blocks)))
             except Exception as error:
                 return _explain(error, unanswered)
 
     async def home_notice(self, person: Person) -> Card:
-        blocks = [block for notice in self._app.home_notices for block in await notice(person)]
+        notices = (feature.home_notice for feature in REGISTRY.features if feature.home_notice)
+        blocks = [block for notice in notices for block in await notice(self._app, person)]
         return self._app.mask(Card(blocks=tuple(blocks)))
 
     async def click(self, click: Click) -> Reply:
@@ -143,7 +147,7 @@ class Dispatcher:
         app = self._app
         with unanswered_questions() as unanswered:
             try:
-                if not (handler := handlers().get(click.action.name)):
+                if not (handler := REGISTRY.handlers.get(click.action.name)):
                     raise Refusal("That button no longer does anything.", fix="Try `!help`.")
                 person = await app.directory.fetch_person(click.author)
                 require_role(person, handler.role)
@@ -243,28 +247,6 @@ class Dispatcher:
 def _explain(error: Exception, unanswered: Sequence[DeliveryError]) -> Card:
     in_doubt = unanswered and isinstance(error, Refusal)
     return refusal_card(_IN_DOUBT if in_doubt else as_refusal(error))
-
-
-async def check_channel(app: App, place: Place, patience: float = 60) -> None:
-    """Refuse to begin work where its cards would be withheld."""
-    platform = app.directory.platforms.get(place.platform)
-    if not platform or place.channel_key in app.config.access.shared_channels:
-        return
-    try:
-        channel = await patiently(partial(platform.fetch_channel, place.channel), patience)
-    except (SlowDown, Unavailable) as error:
-        app.directory.note_failure(f"who is in {place.channel_key}", error)
-        raise Refusal(
-            "Who can read this channel could not be checked, so nothing was done.",
-            fix="Try again in a moment.",
-        ) from error
-    except DeliveryError:
-        return  # The bot is not in it, so it can only answer privately.
-    if channel.outsiders:
-        raise Refusal(
-            "This channel has members from outside the organisation.",
-            fix=f"An admin can add `{place.channel_key}` to `access.shared_channels`.",
-        )
 
 
 async def _fetch_is_withheld(app: App, place: Place) -> bool:

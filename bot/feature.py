@@ -1,15 +1,15 @@
-"""What a feature adds to the bot. Each module in `bot.commands` has one, named `FEATURE`."""
+"""What a feature adds to the bot. The wiring lists them all."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from core.access.people import Role
+from core.access.people import Person, Role
 from core.config import Config
 from core.conversations.records import Conversation
 from core.conversations.turns import Turn
-from core.delivery.cards import Button, Card
+from core.delivery.cards import Block, Button, Card
 from core.delivery.events import Reply, Revision
 from core.store import Db
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from bot.app import App
     from bot.calls import Call, Press
     from bot.options import Task
+
+HeaderMenu = Callable[[Db, Config, Conversation], list[Button]]
+ResultButtons = Callable[[Db, Config, Turn], list[Button]]
 
 
 class Scope(Enum):
@@ -65,12 +68,16 @@ class Feature:
         default_factory=dict
     )
     """What the CLI may ask over the control socket: JSON in, JSON out."""
-    header_menu: Callable[[Db, Config, Conversation], list[Button]] | None = None
-    result_buttons: Callable[[Db, Config, Turn], list[Button]] | None = None
     on_reply: Callable[["Call"], Awaitable[bool]] | None = None
     """Sees a plain message in a conversation before it is queued. True: it was dealt with."""
     on_task: Callable[["Call", "Task"], Awaitable[bool]] | None = None
     """Sees a new task, whose options it may change. True: it was dealt with."""
     on_revision: Callable[["App", Revision], Awaitable[None]] | None = None
+    home: Callable[["App", Person], Awaitable[Card]] | None = None
+    """Draws a person's home page."""
+    home_notice: Callable[["App", Person], Awaitable[list[Block]]] | None = None
+    """Gives what goes above that."""
     start: Callable[["App"], Awaitable[None]] | None = None
-    """Runs before any turn or message: the place to add hooks, listeners and background tasks."""
+    """Runs before any turn or message: the place to add listeners and background tasks."""
+    stop: Callable[["App"], Awaitable[None]] | None = None
+    """Runs when the daemon stops, once its tasks and agents have ended."""

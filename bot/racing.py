@@ -18,10 +18,10 @@ from core.delivery.places import Place
 from core.delivery.showings import CardKey, show_in_conversation
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
-from core.store import Db
+from core.store import Db, Signal
 
 MOST_RIVALS = 8
-RACE_ENTERED = "race entered"
+RACE_ENTERED = Signal[dict[str, str]]("race entered")
 """Signalled with a race's id, by its rival's."""
 _ENTRY = re.compile(r"(?P<agent>[^:\s]+)(?:\s*:\s*(?P<times>[1-9]\d{0,5}))?")
 

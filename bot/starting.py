@@ -13,7 +13,6 @@ from bot.commands.help import WELCOME
 from bot.defaults import remember_choices
 from bot.holding import HeldIncoming, fetch_answered, hold
 from bot.options import Task, parse_task
-from bot.table import features
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation, title_from
@@ -93,7 +92,7 @@ async def launch_or_hold(call: Call, task: Task) -> Place | None:
 
 async def launch(call: Call, task: Task, *, draft: bool = False) -> Place | None:
     """Returns the conversation's thread; None when a feature took the task over."""
-    for feature in () if draft else features():
+    for feature in () if draft else call.app.registry.features:
         if feature.on_task and await feature.on_task(call, task):
             return None
     app, person, place = call.app, call.person, call.place
@@ -190,7 +189,7 @@ def begin(
 
 
 async def follow_up(call: Call) -> None:
-    for feature in features():
+    for feature in call.app.registry.features:
         if feature.on_reply and await feature.on_reply(call):
             return
     app, here, task = call.app, call.conversation, Task(call.text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.table import commands
+from bot.wiring import REGISTRY
 from core.config import Config
 from core.delivery.events import Receiver
 from core.delivery.surface import Surface
@@ -17,5 +17,5 @@ def make_surfaces(config: Config, receiver: Receiver) -> Iterator[Surface]:
     if config.discord.token:
         from adapters.discord.adapter import DiscordAdapter
 
-        summaries = {name: command.summary for name, command in commands().items()}
+        summaries = {name: command.summary for name, command in REGISTRY.commands.items()}
         yield DiscordAdapter(config.discord, receiver, summaries)

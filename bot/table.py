@@ -1,34 +1,28 @@
-"""All features, gathered into the tables that drive chat, help, the CLI and the docs."""
+"""The features' commands, handlers, cards and controls, each by its name."""
 
-import importlib
-import pkgutil
-from functools import cache
+from collections.abc import Sequence
 
-import bot.commands
-from bot.feature import Command, Feature, Handler
+from bot.feature import Command, Feature
 from core.names import by_name
 
 
-@cache
-def features() -> tuple[Feature, ...]:
-    names = (found.name for found in pkgutil.iter_modules(bot.commands.__path__))
-    found = tuple(importlib.import_module(f"bot.commands.{name}").FEATURE for name in names)
-    _check_names(found)
-    return found
+class Registry:
+    """Raises `RepeatedName` if two features use one name."""
 
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = features
+        commands = [command for feature in features for command in feature.commands]
+        handlers = [handler for feature in features for handler in feature.handlers]
+        by_name("commands", ((each.name.casefold(), each.run) for each in commands))
+        by_name("handlers", ((each.name, each.run) for each in handlers))
+        self.commands = {command.name: command for command in commands}
+        self.handlers = {handler.name: handler for handler in handlers}
+        self.cards = by_name("cards", (card for f in features for card in f.cards.items()))
+        self.controls = by_name("controls", (each for f in features for each in f.controls.items()))
 
-def _check_names(found: tuple[Feature, ...]) -> None:
-    by_name("commands", ((each.name.casefold(), each.run) for f in found for each in f.commands))
-    by_name("handlers", ((each.name, each.run) for f in found for each in f.handlers))
-    by_name("cards", (card for feature in found for card in feature.cards.items()))
-    by_name("controls", (control for feature in found for control in feature.controls.items()))
-
-
-@cache
-def commands() -> dict[str, Command]:
-    return {command.name: command for feature in features() for command in feature.commands}
-
-
-@cache
-def handlers() -> dict[str, Handler]:
-    return {handler.name: handler for feature in features() for handler in feature.handlers}
+    def commands_by_topic(self) -> dict[str, list[Command]]:
+        topics: dict[str, list[Command]] = {}
+        for feature in self.features:
+            if feature.commands:
+                topics.setdefault(feature.topic or "Other", []).extend(feature.commands)
+        return topics

@@ -1,7 +1,9 @@
 """The card at the top of every conversation."""
 
+from collections.abc import Sequence
+
 from bot.cards.words import churn, money
-from bot.table import features
+from bot.feature import HeaderMenu
 from core.config import Config
 from core.conversations.records import STATUS_LABELS, Conversation, Status, find_conversation
 from core.delivery.cards import Block, Button, Card, Fields, Note, Tone, act
@@ -18,7 +20,9 @@ STATUS_TONES: dict[Status, Tone] = {
 }
 
 
-def header_card(db: Db, config: Config, conversation_id: str) -> Card | None:
+def header_card(
+    db: Db, config: Config, conversation_id: str, menus: Sequence[HeaderMenu] = ()
+) -> Card | None:
     conversation = find_conversation(db, conversation_id)
     if conversation is None or conversation.state == "spare":
         return None
@@ -29,12 +33,11 @@ def header_card(db: Db, config: Config, conversation_id: str) -> Card | None:
         blocks.append(Note(conversation.warning))
     busy = conversation.status in ("running", "approval", "question")
     busy = busy or bool(conversation.extras.get("background"))
-    menus = (feature.header_menu for feature in features())
     return Card(
         conversation.title,
         tuple(blocks),
         buttons=(Button("Stop", act("stop", conversation.id), "danger"),) if busy else (),
-        menu=tuple(entry for menu in menus if menu for entry in menu(db, config, conversation)),
+        menu=tuple(entry for menu in menus for entry in menu(db, config, conversation)),
         tone=STATUS_TONES[conversation.status],
     )
 

@@ -1,7 +1,9 @@
 """The card that ends a turn."""
 
+from collections.abc import Sequence
+
 from bot.cards.words import churn, count, duration, money
-from bot.table import features
+from bot.feature import ResultButtons
 from core.access.people import accounts_of
 from core.config import Config
 from core.conversations.records import get_conversation
@@ -22,7 +24,9 @@ _LOOKS: dict[Outcome, tuple[str, Tone]] = {
 }
 
 
-def result_card(db: Db, config: Config, turn_id: str) -> Card | None:
+def result_card(
+    db: Db, config: Config, turn_id: str, makers: Sequence[ResultButtons] = ()
+) -> Card | None:
     turn = get_turn(db, turn_id)
     if turn is None or turn.outcome is None:
         return None
@@ -38,8 +42,9 @@ def result_card(db: Db, config: Config, turn_id: str) -> Card | None:
     facts = ["No files changed"] if turn.after_tree and not turn.changes else []
     facts += [duration(seconds), *([money(turn.cost, conversation.currency)] if turn.cost else [])]
     blocks.append(Note(" · ".join(facts)))
-    makers = (feature.result_buttons for feature in features())
-    buttons = [*_ways_on(turn), *(b for make in makers if make for b in make(db, config, turn))]
+    buttons = _ways_on(turn)
+    for make in makers:
+        buttons += make(db, config, turn)
     long = seconds > _NOTIFY_AFTER_SECONDS and turn.outcome != "stopped"
     notify = tuple(accounts_of(config, conversation.owner)) if long else ()
     return Card(title, tuple(blocks), tuple(buttons), tone=tone, notify=notify)

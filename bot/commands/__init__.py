@@ -1,1 +1,1 @@
-"""One module a feature. `bot.table` finds the `FEATURE` of each."""
+"""The features. `bot.wiring` puts them in order."""

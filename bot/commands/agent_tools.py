@@ -1,6 +1,6 @@
 """Giving agents the tools in `bot.mcp.tools`, and running them for the MCP host."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -10,28 +10,36 @@ from bot.mcp.sockets import Sockets
 from bot.mcp.tool import all_tools, tools_for
 from core.agents.traffic import Json
 from core.conversations.records import Conversation, get_conversation
+from core.conversations.turns import Turn
 from core.delivery.notices import note_card, tell_conversation
 from core.errors import Refusal
+
+if TYPE_CHECKING:
+    from core.agents.link import Link
 
 
 async def start(app: App) -> None:
     all_tools()  # So that a name that is repeated stops the start, not an agent.
-    sockets = Sockets(app)
-    await sockets.clear()
-    app.hooks.mcp_servers.append(sockets.offer)
+    await app.part(Sockets).clear()
 
-    async def tell_of_no_tools(conversation: Conversation, *_: object) -> list[Json]:
-        """With the first prompt, since a spare has no thread to tell when its agent starts."""
-        lacks = conversation.isolation == "container" and not sockets.python_in[conversation.image]
-        if lacks and not conversation.session_id:
-            text = (
-                f"The image `{conversation.image}` has no `python3`, so the agent goes without the"
-                " bot's tools, such as `ask_person`. An admin can add it to the image."
-            )
-            await app.store.run(tell_conversation, conversation.id, note_card(text))
-        return []
 
-    app.hooks.context.append(tell_of_no_tools)
+async def offer_tools(app: App, conversation: Conversation, link: "Link") -> list[Json]:
+    return await app.part(Sockets).offer(conversation, link)
+
+
+async def tell_of_no_tools(
+    app: App, conversation: Conversation, turn: Turn, link: "Link"
+) -> list[Json]:
+    """With the first prompt, since a spare has no thread to tell when its agent starts."""
+    sockets = app.part(Sockets)
+    lacks = conversation.isolation == "container" and not sockets.python_in[conversation.image]
+    if lacks and not conversation.session_id:
+        text = (
+            f"The image `{conversation.image}` has no `python3`, so the agent goes without the"
+            " bot's tools, such as `ask_person`. An admin can add it to the image."
+        )
+        await app.store.run(tell_conversation, conversation.id, note_card(text))
+    return []
 
 
 async def list_tools(app: App, args: dict[str, Any]) -> list[Json]:

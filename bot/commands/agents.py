@@ -7,7 +7,6 @@ import asyncio
 import re
 import shutil
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.app import App
@@ -70,7 +69,7 @@ async def press_order(press: Press) -> Reply:
         if not press.click.place and words[0] == "install" and words[-1] in _OFFERED:
             # A home page cannot be answered late, as after a slow registry, so its row says why.
             press.app.catalog.faults[words[-1]] = str(refusal)
-            await press.app.store.run(Db.signal, CONVERSATION_CHANGED, "")
+            await press.app.store.signal(CONVERSATION_CHANGED, "")
         raise
     match outcome:
         case Started(job_id) if press.click.place:
@@ -164,7 +163,7 @@ async def press_demo(press: Press) -> Reply:
     return Card(blocks=(words,), buttons=buttons, signpost=True)
 
 
-def _sign_in_link(db: Db, config: Config, turn: Turn) -> list[Button]:
+def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
     if turn.outcome != "failed" or NOT_SIGNED_IN not in turn.detail:
         return []
     site = re.search(r"\((https://\S+)\)", turn.detail)
@@ -201,7 +200,6 @@ async def start(app: App) -> None:
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
     app.store.listen(TURN_ENDED, on_turn_end)
-    app.home_notices.append(partial(_offer_an_agent, app))
     app.tasks.spawn(tidy())
 
 
@@ -216,6 +214,6 @@ FEATURE = Feature(
     ),
     cards={"agent_job": job_card},
     controls={"agents": control_list, "agents_order": control_order, "agents_job": control_job},
-    result_buttons=_sign_in_link,
+    home_notice=_offer_an_agent,
     start=start,
 )

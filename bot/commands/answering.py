@@ -1,6 +1,5 @@
 """Answering requests: by a click, a form or a typed reply."""
 
-import asyncio
 import time
 from dataclasses import replace
 from functools import partial
@@ -9,6 +8,7 @@ from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.requests import FROM_A_LIST, answer_form, request_card
 from bot.feature import Feature, Handler
+from bot.scheduler import every
 from core.access.people import Account
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.stopping import expire_requests
@@ -129,13 +129,6 @@ def _show_with_name(db: Db, request: Request, conversation: Conversation, place:
     show(db, request.key, place, Priority.REQUEST, conversation.id)
 
 
-async def _expire(app: App, seconds: float) -> None:
-    await app.started.wait()
-    while True:
-        await app.store.run(expire_requests, seconds, time.time())
-        await asyncio.sleep(min(seconds, 60))
-
-
 async def start(app: App) -> None:
     def undelivered(showing: Showing) -> None:
         if showing.key.kind == "request":
@@ -144,7 +137,7 @@ async def start(app: App) -> None:
     app.store.listen(UNDELIVERED, undelivered)
     app.store.listen(WITHHELD, undelivered)
     if seconds := app.config.limits.request_seconds:
-        app.tasks.spawn(_expire(app, seconds))
+        every(app, min(seconds, 60), lambda: app.store.run(expire_requests, seconds, time.time()))
 
 
 FEATURE = Feature(

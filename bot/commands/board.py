@@ -169,5 +169,6 @@ FEATURE = Feature(
         Handler("board_read_all", press_read_all),
     ),
     controls={"board": control_board},
+    home=fetch_board,
     start=start,
 )

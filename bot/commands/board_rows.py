@@ -8,7 +8,6 @@ from bot.calls import Press
 from bot.cards.board import BACK, request_row_card, row_card
 from bot.commands.releasing import press_release
 from bot.feature import Feature, Handler
-from bot.table import handlers
 from core.access.people import require_role
 from core.access.rights import require_decider
 from core.board.controls import then_board
@@ -47,7 +46,7 @@ async def press_row(press: Press) -> Reply:
 async def press_do(press: Press) -> Reply:
     """Presses another feature's button. The board itself shows that an answer was taken."""
     name, *args = press.args
-    handler = handlers()[name]
+    handler = press.app.registry.handlers[name]
     require_role(press.person, handler.role)
     click = replace(press.click, action=Action(name, tuple(args)))
     reply = await handler.run(replace(press, click=click))

@@ -212,11 +212,14 @@ def _report(
         tell_conversation(db, conversation_id, card)
 
 
+async def attach(app: App, conversation: Conversation, turn: Turn, link: "Link") -> list[Json]:
+    return await app.part(Context).blocks(conversation, turn, link)
+
+
 async def start(app: App) -> None:
-    context = Context(app)
+    context = app.part(Context)
     app.store.listen(TURN_STARTED, context.begin)
     app.store.listen(TURN_ENDED, context.forget)
-    app.hooks.context.append(context.blocks)
 
 
 FEATURE = Feature(start=start)

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 from bot.app import App
 from bot.calls import Call, Press, say_in
 from bot.feature import Command, Feature, Handler
+from bot.scheduler import every
 from core import VERSION
 from core.agents.traffic import Json
+from core.config import Config
 from core.conversations.records import Conversation
 from core.delivery.cards import Button, Card, File, act
 from core.delivery.events import Reply
@@ -28,6 +30,7 @@ from core.fleet.protocol_log import (
     redacted,
 )
 from core.requests.guarded import guard_of
+from core.store import Db
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -35,31 +38,24 @@ if TYPE_CHECKING:
 _LIBRARIES = ("agent-client-protocol", "mcp", "slack-sdk", "discord.py", "aiohttp")
 
 
-async def start(app: App) -> None:
+def log_protocol(app: App, conversation: Conversation, link: "Link") -> None:
     log = app.protocol_log
+    cwd = conversation.workspace(app.config).cwd
+    is_ours = SessionFilter(str(cwd))
+    guarded = GuardedCalls(guard_of(app.config, conversation.repo, conversation.folder), cwd)
 
-    def record(conversation: Conversation, link: "Link") -> None:
-        cwd = conversation.workspace(app.config).cwd
-        is_ours = SessionFilter(str(cwd))
-        guarded = GuardedCalls(guard_of(app.config, conversation.repo, conversation.folder), cwd)
+    def observe(outgoing: bool, message: Json) -> None:
+        if not link.shared or is_ours(outgoing, message):
+            log.add(conversation.id, outgoing, guarded(message))
 
-        def observe(outgoing: bool, message: Json) -> None:
-            if not link.shared or is_ours(outgoing, message):
-                log.add(conversation.id, outgoing, guarded(message))
+    started = {"command": list(link.agent.command), "version": link.version}
+    log.add(conversation.id, True, {"process": started | {"shared": link.shared}})
+    link.observers.append(observe)
 
-        started = {"command": list(link.agent.command), "version": link.version}
-        log.add(conversation.id, True, {"process": started | {"shared": link.shared}})
-        link.observers.append(observe)
 
-    async def tidy() -> None:
-        await app.started.wait()
-        while True:
-            await app.store.run(drop_old_lines, time.time())
-            await asyncio.sleep(86_400)
-
-    app.hooks.linked.append(record)
-    app.tasks.spawn(log.keep_flushing())
-    app.tasks.spawn(tidy())
+async def start(app: App) -> None:
+    app.tasks.spawn(app.protocol_log.keep_flushing())
+    every(app, 86_400, lambda: app.store.run(drop_old_lines, time.time()))
 
 
 async def _transcript(app: App, conversation: Conversation) -> File:
@@ -134,10 +130,13 @@ def _zipped(files: list[File], facts: Json) -> bytes:
     return packed.getvalue()
 
 
+def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Button]:
+    return [Button("Diagnostics", act("diagnostics", conversation.id))]
+
+
 FEATURE = Feature(
     "Agents",
     commands=(Command("export", export, "[protocol]"), Command("diagnostics", diagnostics)),
     handlers=(Handler("diagnostics", press_diagnostics),),
-    header_menu=lambda db, config, found: [Button("Diagnostics", act("diagnostics", found.id))],
     start=start,
 )

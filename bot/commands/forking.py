@@ -1,7 +1,6 @@
 """`!fork`."""
 
 import time
-from functools import partial
 
 from bot.app import App
 from bot.calls import Call
@@ -20,6 +19,7 @@ from core.conversations.forking import (
     record_fork,
 )
 from core.conversations.inheriting import inherit_missing_histories
+from core.conversations.records import Conversation
 from core.conversations.turns import Prompt, queue_turn
 from core.delivery.cards import Button, Card, Text
 from core.delivery.notices import tell_conversation
@@ -78,9 +78,11 @@ async def fork(call: Call) -> None:
         app.engine.warm(fork_id)
 
 
+async def copy_files(app: App, conversation: Conversation) -> None:
+    await copy_forked_files(app.engine.services, conversation)
+
+
 async def start(app: App) -> None:
-    # First, since `setup` should see the files that the fork will have.
-    app.hooks.furnish.insert(0, partial(copy_forked_files, app.engine.services))
     await app.store.run(inherit_missing_histories)
 
 

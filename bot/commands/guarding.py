@@ -6,7 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.app import App
-from bot.feature import Feature
 from core.agents.traffic import Json
 from core.conversations.gates import (
     admit_by_budget,
@@ -74,11 +73,3 @@ async def warn_of_untried_version(
 def _tell_of_doubt(db: Db, conversation_id: str, doubt: str) -> None:
     patch_conversation(db, conversation_id, "extras", untried=doubt)
     tell_conversation(db, conversation_id, note_card(f"{doubt} Rules see only what it asks."))
-
-
-async def start(app: App) -> None:
-    app.hooks.admit += [partial(within_budget, app), partial(settings_are_trusted, app)]
-    app.hooks.context += [partial(instructions, app), partial(warn_of_untried_version, app)]
-
-
-FEATURE = Feature(start=start)

@@ -4,7 +4,7 @@ import difflib
 
 from bot.calls import Call, Press
 from bot.feature import Command, Feature, Handler, Scope
-from bot.table import commands, features
+from bot.table import Registry
 from core.access.people import Role
 from core.delivery.cards import Button, Card, Note, Text, act
 from core.delivery.events import Reply
@@ -14,15 +14,6 @@ _INTRO = Text(
     " Reply in the thread to go on, and answer its requests with their buttons."
 )
 WELCOME = Card("Threadhand", (_INTRO, Note("`!board` shows all work. `!help` lists the commands.")))
-_FIRST_TOPICS = ("Anywhere", "Starting work", "In a thread")
-
-
-def commands_by_topic() -> dict[str, list[Command]]:
-    topics: dict[str, list[Command]] = {topic: [] for topic in _FIRST_TOPICS}
-    for feature in features():
-        if feature.commands:
-            topics.setdefault(feature.topic or "Other", []).extend(feature.commands)
-    return topics
 
 
 def usage_of(command: Command) -> str:
@@ -33,26 +24,27 @@ def usage_of(command: Command) -> str:
 async def show_help(call: Call) -> None:
     """List the commands, or explain one of them or a group."""
     asked = call.text.casefold().strip("!`.?")
-    topics = {topic.casefold(): topic for topic in commands_by_topic()}
-    if command := commands().get(asked):
+    registry = call.app.registry
+    topics = {topic.casefold(): topic for topic in registry.commands_by_topic()}
+    if command := registry.commands.get(asked):
         await call.say(Card(blocks=(_explained(command),)))
     elif asked in topics:
-        await call.say(_topic_card(topics[asked]))
-    elif close := difflib.get_close_matches(asked, [*commands(), *topics], n=1, cutoff=0.8):
+        await call.say(_topic_card(registry, topics[asked]))
+    elif close := difflib.get_close_matches(asked, [*registry.commands, *topics], n=1, cutoff=0.8):
         await call.say(f"There is no help on that. Did you mean `!help {close[0]}`?")
     else:
-        await call.say(_overview(call.person.role))
+        await call.say(_overview(registry, call.person.role))
 
 
 async def press_topic(press: Press) -> Reply:
-    return _topic_card(press.args[0])
+    return _topic_card(press.app.registry, press.args[0])
 
 
-def _overview(role: Role) -> Card:
+def _overview(registry: Registry, role: Role) -> Card:
     """Names alone, so that it fits a phone's screen."""
     lines = {
         topic: " ".join(f"`!{each.name}`" for each in listed if each.role <= role)
-        for topic, listed in commands_by_topic().items()
+        for topic, listed in registry.commands_by_topic().items()
     }
     listing = Text("\n".join(f"{topic}: {names}" for topic, names in lines.items() if names))
     more = Note("`!help NAME` explains one. Options lead a task: `repo=shop agent=codex …`")
@@ -60,8 +52,8 @@ def _overview(role: Role) -> Card:
     return Card("Threadhand", (_INTRO, listing, more), menu=menu, menu_label="Explain a group")
 
 
-def _topic_card(topic: str) -> Card:
-    return Card(topic, tuple(map(_explained, commands_by_topic().get(topic, ()))))
+def _topic_card(registry: Registry, topic: str) -> Card:
+    return Card(topic, tuple(map(_explained, registry.commands_by_topic().get(topic, ()))))
 
 
 def _explained(command: Command) -> Text:

@@ -70,8 +70,8 @@ async def start(app: App) -> None:
     async def remind(app: App, _: None, now: float) -> None:
         await app.store.run(send_reminders, app.config, now)
 
-    keep_time(app, outdated_listings, refresh_listing, wake_on=REQUEST_CLOSED)
-    keep_time(app, lambda db, now: {"reminders": None}, remind, wake_on=REQUEST_CLOSED)
+    keep_time(app, outdated_listings, refresh_listing, wake_on=[REQUEST_CLOSED])
+    keep_time(app, lambda db, now: {"reminders": None}, remind, wake_on=[REQUEST_CLOSED])
     if app.console:
         app.console.draw_view = partial(draw_view, app)
 

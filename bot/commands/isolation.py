@@ -1,7 +1,6 @@
 """Joining isolation to conversations: the check at start-up, and their commits."""
 
 from contextlib import suppress
-from functools import partial
 
 from bot.app import App
 from bot.feature import Feature
@@ -21,16 +20,11 @@ from core.worktrees.merging import is_merge_cut_off
 async def start(app: App) -> None:
     supervisor, level = app.engine.services.supervisor, app.config.default_isolation
     await supervisor.isolations[level].check(default_image(app.config, level))
-    supervisor.before_isolating.append(partial(_begin, app))
-    app.hooks.take_git.append(partial(_settle, app, False))
-    app.hooks.give_git.append(partial(_settle, app, True))
-    app.hooks.strays.append(partial(_strays, app))
-    app.hooks.admit.append(partial(_catch_up, app))
     mark_remote_calls(supervisor.variable)
     await upgrade_git_data(app.engine.services)
 
 
-async def _begin(app: App, workspace: Workspace) -> None:
+async def begin_handover(app: App, workspace: Workspace) -> None:
     if workspace.git_dir and not workspace.borrowed_objects:
         await Handover(app.engine.services.supervisor, app.config, workspace).begin()
 
@@ -53,18 +47,26 @@ def _handover(app: App, conversation: Conversation) -> Handover | None:
     return Handover(app.engine.services.supervisor, app.config, workspace)
 
 
-async def _settle(app: App, after_writing: bool, conversation: Conversation) -> None:
+async def take_git(app: App, conversation: Conversation) -> None:
+    await _settle(app, conversation, after_writing=False)
+
+
+async def give_git(app: App, conversation: Conversation) -> None:
+    await _settle(app, conversation, after_writing=True)
+
+
+async def _settle(app: App, conversation: Conversation, *, after_writing: bool) -> None:
     handover = _handover(app, conversation)
     if handover and (news := await handover.settle(after_writing=after_writing)):
         await app.store.run(tell_conversation, conversation.id, note_card(news))
 
 
-async def _strays(app: App, conversation: Conversation) -> list[str]:
+async def fetch_strays(app: App, conversation: Conversation) -> list[str]:
     handover = _handover(app, conversation)
     return await handover.fetch_strays() if handover else []
 
 
-async def _catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:
+async def catch_up(app: App, conversation: Conversation, turn: Turn) -> bool:
     """A person may have used git in the folder since the last turn."""
     handover = _handover(app, conversation)
     if (handover and handover.is_due()) or is_merge_cut_off(conversation.checkout):

@@ -72,7 +72,7 @@ async def press_end(press: Press) -> Reply:
     return None
 
 
-def _menu(db: Db, config: Config, conversation: Conversation) -> list[Button]:
+def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Button]:
     return [
         Button(
             "Unpin" if conversation.extras.get("pinned") else "Pin", act("pin", conversation.id)
@@ -90,5 +90,4 @@ FEATURE = Feature(
         Handler("restart_agent", press_restart),
         Handler("end_agent", press_end),
     ),
-    header_menu=_menu,
 )

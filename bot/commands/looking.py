@@ -146,7 +146,5 @@ FEATURE = Feature(
         Command("log", log),
     ),
     handlers=(Handler("diff", press_diff),),
-    header_menu=header_menu,
-    result_buttons=result_buttons,
     start=start,
 )

@@ -11,17 +11,17 @@ if TYPE_CHECKING:
     from core.agents.link import Link
 
 
-async def start(app: App) -> None:
-    def of_agent(conversation: Conversation, link: "Link") -> None:
-        app.mask.add(secrets_in_environment(app.catalog.login.variables))
-        app.mask.add_short_lived(secrets_in_environment(link.process.launch.env))
+def learn_secrets_of_agent(app: App, conversation: Conversation, link: "Link") -> None:
+    app.mask.add(secrets_in_environment(app.catalog.login.variables))
+    app.mask.add_short_lived(secrets_in_environment(link.process.launch.env))
 
+
+async def start(app: App) -> None:
     async def of_login_shell() -> None:
         """Now, not as agents start: a stored transcript may hold a key from before a restart."""
         await app.catalog.login.read()
         app.mask.add(secrets_in_environment(app.catalog.login.variables))
 
-    app.hooks.linked.append(of_agent)
     app.tasks.spawn(of_login_shell())
 
 

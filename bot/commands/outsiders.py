@@ -22,18 +22,19 @@ from core.store.settings import get_setting, set_setting
 
 log = logging.getLogger(__name__)
 _A_CHANNEL = "A channel that I write to"
+_TOLD = "withheld"
 
 
 def _is_told(db: Db, scope: str) -> bool:
     """A telling holds until the card that caused it has been drawn."""
-    told = get_setting(db, scope, WITHHELD)
+    told = get_setting(db, scope, _TOLD)
     return bool(told and db.value("SELECT 1 FROM showings WHERE id = ? AND drawn = ?", *told))
 
 
 def _tell_once(db: Db, scope: str, showing: Showing, places: list[Place], card: Card) -> None:
     if not _is_told(db, scope):
         drawn = db.value("SELECT drawn FROM showings WHERE id = ?", showing.id)
-        set_setting(db, scope, WITHHELD, [showing.id, drawn])
+        set_setting(db, scope, _TOLD, [showing.id, drawn])
         log.warning("%s has outsiders, so nothing more is posted there.", scope)
         for place in places:
             post_notice(db, place, card)

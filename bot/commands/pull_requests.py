@@ -160,7 +160,7 @@ async def _fetch_logs(config: Config, finding: Finding) -> list[str]:
     return logs
 
 
-def _result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
+def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
     conversation = get_conversation(db, turn.conversation_id)
     if not turn.changes or conversation.worktree == "off" or conversation.extras.get("reviews"):
         return []
@@ -204,6 +204,5 @@ FEATURE = Feature(
     "Shipping",
     commands=(Command("pr", open_pull_request, "[--draft] [TITLE]"),),
     handlers=(Handler("open-pr", press_open), Handler("fix", press_fix)),
-    result_buttons=_result_buttons,
     start=start,
 )

@@ -1,6 +1,5 @@
 """`agent=claude:2,codex`: one task for several agents, a comparison, and keeping one."""
 
-import asyncio
 import time
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from bot.defaults import remember_choices
 from bot.feature import Feature, Handler
 from bot.options import Task
 from bot.racing import RACE_ENTERED, begin_race, draw_up_rivals, open_lanes
+from bot.scheduler import every
 from bot.starting import prompt_from
 from core.access.rights import require_decider
 from core.config import Config
@@ -62,7 +62,7 @@ async def press_compare(press: Press) -> Reply:
     return await press.app.store.run(press.app.draw, key)
 
 
-def _result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
+def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
     is_open = db.value(
         "SELECT count(kept_by) = 0 AND count(*) FROM rivals WHERE race_id = ?",
         race_of(db, turn.conversation_id),
@@ -78,23 +78,20 @@ async def start(app: App) -> None:
         if race_id := races.get(conversation_id):
             app.tasks.spawn(app.store.run(redraw, CardKey("race", race_id), Priority.PROGRESS))
 
-    async def keep_time() -> None:
-        while True:
-            await asyncio.sleep(_TICK_SECONDS)
-            for conversation_id, runner in app.engine.runners.items():
-                if runner.seat.working:
-                    refresh(conversation_id)
+    async def refresh_running() -> None:
+        for conversation_id, runner in app.engine.runners.items():
+            if runner.seat.working:
+                refresh(conversation_id)
 
     app.store.listen(RACE_ENTERED, races.update)
     app.store.listen(CONVERSATION_CHANGED, refresh)
-    app.tasks.spawn(keep_time())
+    every(app, _TICK_SECONDS, refresh_running)
     await after_turns(app.store, app.tasks, "races", partial(measure_rival, app.engine.services))
 
 
 FEATURE = Feature(
     handlers=(Handler("keep", press_keep), Handler("compare", press_compare)),
     cards={"race": race_card},
-    result_buttons=_result_buttons,
     on_task=start_race,
     start=start,
 )

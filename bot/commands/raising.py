@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import weakref
-from functools import partial
 from pathlib import Path
 
 from bot.app import App
@@ -18,10 +17,17 @@ log = logging.getLogger(__name__)
 _locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
+class _Raised:
+    """Spares each later start of a process a look in the store, when nothing was raised."""
+
+    def __init__(self, app: App) -> None:
+        self.are_unsettled = False
+
+
 async def start(app: App) -> None:
     if not await app.store.run(is_any_unsettled):
         return
-    app.engine.services.supervisor.before_isolating.append(partial(_move_in, app))
+    app.part(_Raised).are_unsettled = True
     # Now, since the first isolated agent has the shared history copied, and that forgets nothing.
     for conversation in await app.store.run(list_git_on_host):
         try:
@@ -30,7 +36,9 @@ async def start(app: App) -> None:
             log.warning("The side branches of %s are not marked: %s", conversation.id, refusal)
 
 
-async def _move_in(app: App, workspace: Workspace) -> None:
+async def move_in(app: App, workspace: Workspace) -> None:
+    if not app.part(_Raised).are_unsettled or workspace.borrowed_objects:
+        return
     folder = workspace.folder
     async with _locks.setdefault(folder, asyncio.Lock()):
         if workspace.git_dir and (holders := await app.store.run(list_git_on_host, folder)):

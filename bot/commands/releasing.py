@@ -1,13 +1,12 @@
 """Releasing worktrees, by hand and when idle, and deleting conversations."""
 
-import asyncio
 import time
-from functools import partial
 
 from bot.app import App
 from bot.calls import Call, Press
 from bot.cards.stakes import delete_card, release_card
 from bot.feature import Command, Feature, Handler
+from bot.scheduler import every
 from core.access.rights import require_decider
 from core.changes.kept import fetch_kept, fetch_kept_paths
 from core.changes.releasing import (
@@ -80,23 +79,18 @@ def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Butt
     return [*entries, Button("Delete", act("delete", conversation.id), "danger")]
 
 
+async def restore(app: App, conversation: Conversation) -> None:
+    await restore_worktree(app.engine.services, conversation)
+
+
 async def start(app: App) -> None:
-    app.hooks.restore.append(partial(restore_worktree, app.engine.services))
     await settle_interrupted_releases(app.engine.services)
-    app.tasks.spawn(_keep_tidy(app))
-
-
-async def _keep_tidy(app: App) -> None:
-    await app.started.wait()
-    while True:
-        await asyncio.wait([app.tasks.spawn(tidy_up(app.engine, time.time()))])
-        await asyncio.sleep(_TIDY_SECONDS)
+    every(app, _TIDY_SECONDS, lambda: tidy_up(app.engine, time.time()))
 
 
 FEATURE = Feature(
     "Changes",
     commands=(Command("release", release),),
     handlers=(Handler("release", press_release), Handler("delete", press_delete)),
-    header_menu=header_menu,
     start=start,
 )

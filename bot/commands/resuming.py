@@ -9,8 +9,8 @@ from bot.app import App
 from bot.blueprints import draw_up
 from bot.calls import Call, Press
 from bot.cards.words import duration
+from bot.channels import check_channel
 from bot.commands.moving import take_up
-from bot.dispatch import check_channel
 from bot.feature import Command, Feature, Handler, Scope
 from bot.starting import holds_one_conversation
 from core.access.people import Role

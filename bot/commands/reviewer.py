@@ -2,7 +2,6 @@
 
 import secrets
 from dataclasses import replace
-from functools import partial
 
 from bot.app import App
 from bot.blueprints import draw_up
@@ -108,7 +107,7 @@ def _brief(db: Db, subject: Conversation, base: str, patch: bytes) -> str:
     )
 
 
-async def _check_out(app: App, reviewer: Conversation) -> None:
+async def check_out(app: App, reviewer: Conversation) -> None:
     if commit := reviewer.extras.get("review_of"):
         async with git_access(app.engine.services, reviewer, writes=True) as checkout:
             await checkout.git("reset", "--quiet", "--hard", commit)
@@ -140,7 +139,6 @@ def _report(db: Db, turn: Turn) -> None:
 
 
 async def start(app: App) -> None:
-    app.hooks.furnish.insert(0, partial(_check_out, app))
     await after_turns(app.store, app.tasks, "reviews", lambda turn: app.store.run(_report, turn))
 
 

@@ -3,8 +3,6 @@
 from functools import partial
 
 from bot.app import App
-from bot.feature import Feature
-from bot.teams import fetch_visible_in
 from core.access.people import Person, Role, platforms_with_groups
 from core.access.rights import may_decide
 from core.conversations.records import (
@@ -96,6 +94,8 @@ async def fetch_lapsed_granters(app: App, conversation_id: str) -> set[str]:
 
 async def note_removed_owner(app: App, conversation_id: str) -> None:
     """Cards are drawn from the store, which knows no groups, yet must notify the right people."""
+    if not platforms_with_groups(app.config):
+        return
     conversation = await app.store.run(get_conversation, conversation_id)
     if conversation.state == "spare":
         return
@@ -106,13 +106,5 @@ async def note_removed_owner(app: App, conversation_id: str) -> None:
         await app.store.run(patch_conversation, conversation_id, "extras", removed_owner=removed)
 
 
-async def start(app: App) -> None:
-    if platforms_with_groups(app.config):
-        app.hooks.before_request.append(partial(note_removed_owner, app))
-        app.hooks.authorize.append(lambda conversation, _: note_removed_owner(app, conversation.id))
-    app.hooks.authorize += [partial(authorize_turn, app), partial(authorize_mode, app)]
-    app.hooks.lapsed_granters.append(partial(fetch_lapsed_granters, app))
-    app.hooks.visible_in.append(partial(fetch_visible_in, app))
-
-
-FEATURE = Feature(start=start)
+async def note_removed_owner_of_turn(app: App, conversation: Conversation, turn: Turn) -> None:
+    await note_removed_owner(app, conversation.id)

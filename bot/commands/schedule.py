@@ -10,7 +10,7 @@ from bot.app import App
 from bot.blueprints import WHOLE_REPO, draw_up
 from bot.calls import Call, Press
 from bot.cards.schedules import run_card, schedule_card, schedules_card
-from bot.dispatch import check_channel
+from bot.channels import check_channel
 from bot.feature import Command, Feature, Handler, Scope
 from bot.options import parse_task, write_options
 from bot.racing import draw_up_rivals, start_one_or_race

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from bot.app import App
-from bot.dispatch import check_channel
+from bot.channels import check_channel
 from bot.feature import Feature
 from bot.options import Task, parse_task
 from bot.racing import start_one_or_race

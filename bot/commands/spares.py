@@ -2,12 +2,20 @@
 
 from bot.app import App
 from bot.feature import Feature
+from core.conversations.records import Conversation
 from core.starting.spare_keeping import SpareKeeper
 
 
+def _make_keeper(app: App) -> SpareKeeper:
+    return SpareKeeper(app.engine)
+
+
+async def check_taken(app: App, conversation: Conversation) -> None:
+    await app.part(_make_keeper).check_taken(conversation)
+
+
 async def start(app: App) -> None:
-    keeper = SpareKeeper(app.engine)
-    app.hooks.check_spare.append(keeper.check_taken)
+    keeper = app.part(_make_keeper)
     await keeper.withdraw_all()
 
     async def keep() -> None:
@@ -15,7 +23,10 @@ async def start(app: App) -> None:
         await keeper.run()
 
     app.tasks.spawn(keep())
-    app.clean_ups.append(keeper.discard_all)
 
 
-FEATURE = Feature(start=start)
+async def stop(app: App) -> None:
+    await app.part(_make_keeper).discard_all()
+
+
+FEATURE = Feature(start=start, stop=stop)

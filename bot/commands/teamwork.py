@@ -3,7 +3,6 @@
 import re
 import time
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.app import App
@@ -42,7 +41,7 @@ async def name_agent(call: Call) -> None:
     await call.incoming.commit(rename)
 
 
-async def _explain_names(app: App, caller: Conversation, turn: Turn, link: "Link") -> list[Json]:
+async def explain_names(app: App, caller: Conversation, turn: Turn, link: "Link") -> list[Json]:
     typed = {name.casefold(): name for name in _POINTER.findall(turn.text)}
     lines = []
     for name in list(typed.values())[:_MOST_POINTERS]:
@@ -59,7 +58,6 @@ async def start(app: App) -> None:
         await app.started.wait()
         await app.store.run(deliver_answers, time.time())
 
-    app.hooks.context.append(partial(_explain_names, app))
     app.store.listen(TURN_ENDED, lambda turn: app.tasks.spawn(deliver()))
     app.tasks.spawn(deliver())
 

@@ -3,9 +3,7 @@
 import time
 
 from bot.calls import Call, Press
-from bot.cards.header import header_card
 from bot.cards.replies import prompt_card, reply_card
-from bot.cards.results import result_card
 from bot.feature import Command, Feature, Handler
 from core.conversations.memos import restart_from_recap
 from core.conversations.stopping import retry_turn
@@ -61,10 +59,8 @@ FEATURE = Feature(
     commands=(Command("stop", stop, bare=True), Command("status", status, bare=True)),
     handlers=(Handler("stop", press_stop), Handler("retry", press_retry)),
     cards={
-        "header": header_card,
         "reply": reply_card,
         "prompt": prompt_card,
-        "result": result_card,
         "notice": lambda db, config, notice_id: get_notice(db, notice_id),
     },
 )

@@ -138,6 +138,5 @@ FEATURE = Feature(
     "Changes",
     handlers=(Handler("undo", press_undo),),
     cards={"undo": undo_card},
-    result_buttons=result_buttons,
     start=start,
 )

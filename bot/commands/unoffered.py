@@ -87,6 +87,4 @@ async def start(app: App) -> None:
     app.store.listen(TURN_ENDED, turn_ended)
 
 
-FEATURE = Feature(
-    handlers=(Handler("offered", press_offered),), result_buttons=result_buttons, start=start
-)
+FEATURE = Feature(handlers=(Handler("offered", press_offered),), start=start)

@@ -9,6 +9,7 @@ from bot.app import App
 from bot.calls import Press
 from bot.feature import Feature, Handler
 from bot.pruning import prune_store
+from bot.scheduler import every
 from core.changes.clearing_homes import clear_homes
 from core.changes.expiring import keep_longer
 from core.changes.releasing import RELEASED
@@ -19,7 +20,6 @@ from core.delivery.notices import note_card, tell_conversation
 from core.processes.homes import remove_scratch_homes
 from core.store import Db
 from core.store.erasing import ERASURE_DUE, erase_deleted_text, is_erasure_due
-from core.tasks import wait_for_event
 
 log = logging.getLogger(__name__)
 _ROUND_SECONDS = 900
@@ -41,33 +41,21 @@ async def press_keep_longer(press: Press) -> Reply:
     return None
 
 
-async def _keep_homes_clear(app: App) -> None:
-    due = asyncio.Event()
-    for topic in (DELETED, RELEASED):
-        app.store.listen(topic, lambda _: due.set())
-    await app.started.wait()
-    while True:
-        due.clear()
-        await asyncio.wait([app.tasks.spawn(clear_homes(app.engine.services))])
-        await asyncio.to_thread(remove_scratch_homes, app.config)
-        await wait_for_event(due, _ROUND_SECONDS)
+async def _clear_homes(app: App) -> None:
+    await clear_homes(app.engine.services)
+    await asyncio.to_thread(remove_scratch_homes, app.config)
 
 
-async def _keep_erasing(app: App) -> None:
-    due = asyncio.Event()
-    app.store.listen(ERASURE_DUE, lambda _: due.set())
-    await app.started.wait()
-    while True:
-        due.clear()
-        if await app.store.run(is_erasure_due):
-            await _wait_for_lull(app)
-            began = time.monotonic()
-            try:
-                await app.store.run_without_transaction(erase_deleted_text)
-            except sqlite3.OperationalError as error:
-                log.warning("Deleted text stays in the store's file for now: %s", error)
-            await asyncio.sleep((time.monotonic() - began) * _REST_FACTOR)
-        await wait_for_event(due, _ROUND_SECONDS)
+async def _erase_deleted_text(app: App) -> None:
+    if not await app.store.run(is_erasure_due):
+        return
+    await _wait_for_lull(app)
+    began = time.monotonic()
+    try:
+        await app.store.run_without_transaction(erase_deleted_text)
+    except sqlite3.OperationalError as error:
+        log.warning("Deleted text stays in the store's file for now: %s", error)
+    await asyncio.sleep((time.monotonic() - began) * _REST_FACTOR)
 
 
 async def _wait_for_lull(app: App) -> None:
@@ -77,17 +65,10 @@ async def _wait_for_lull(app: App) -> None:
         await asyncio.sleep(5)
 
 
-async def _keep_pruning(app: App) -> None:
-    await app.started.wait()
-    while True:
-        await asyncio.wait([app.tasks.spawn(app.store.run(prune_store, time.time()))])
-        await asyncio.sleep(_ROUND_SECONDS)
-
-
 async def start(app: App) -> None:
-    app.tasks.spawn(_keep_homes_clear(app))
-    app.tasks.spawn(_keep_erasing(app))
-    app.tasks.spawn(_keep_pruning(app))
+    every(app, _ROUND_SECONDS, lambda: _clear_homes(app), wake_on=[DELETED, RELEASED])
+    every(app, _ROUND_SECONDS, lambda: _erase_deleted_text(app), wake_on=[ERASURE_DUE])
+    every(app, _ROUND_SECONDS, lambda: app.store.run(prune_store, time.time()))
 
 
 FEATURE = Feature(handlers=(Handler("keep_released", press_keep_longer),), start=start)

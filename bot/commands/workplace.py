@@ -4,12 +4,10 @@ import asyncio
 import re
 import shutil
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.app import App
 from bot.cards.words import duration
-from bot.feature import Feature
 from core.agents.traffic import Json
 from core.config import Config
 from core.config.repos import McpServer, Workplace
@@ -123,12 +121,3 @@ def _describe(name: str, server: McpServer, link: "Link", on_host: bool) -> Json
             fix="Switch with `!agent NAME`, or have an admin give that server a `command`.",
         )
     return {"type": "http", "name": name, "url": server.url, "headers": pairs(server.headers)}
-
-
-async def start(app: App) -> None:
-    app.hooks.furnish += [partial(step, app) for step in (copy_ignored, run_setup, check_project)]
-    app.hooks.mcp_servers.append(partial(mcp_servers, app))
-    app.hooks.context.insert(0, partial(instructions, app))
-
-
-FEATURE = Feature(start=start)

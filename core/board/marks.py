@@ -1,9 +1,9 @@
 """What each person has seen."""
 
-from core.store import Db
+from core.store import Db, Signal
 from core.store.settings import set_setting
 
-BOARD_CHANGED = "board changed"
+BOARD_CHANGED = Signal[str]("board changed")
 """Signalled with the id of a person whose own marks, groups or choices have changed."""
 
 MARK = """(

@@ -14,9 +14,9 @@ from core.board.choices import Choices
 from core.board.groups import PINNED, Group, arranged, custom_groups, memberships
 from core.board.rows import BoardRow, find_row
 from core.config import Config
-from core.store import Db
+from core.store import Db, Signal
 
-LOOKED_AT = "board looked at"
+LOOKED_AT = Signal[list[str]]("board looked at")
 """Signalled with the ids of the conversations on a page."""
 _WEEK = 7 * 86_400
 _READABLE = "(SELECT value FROM json_each(:audiences))"

@@ -46,7 +46,7 @@ from core.delivery.places import CONSOLE
 from core.delivery.showings import redraw_header
 from core.delivery.threads import threads_of
 from core.errors import Refusal, code_list
-from core.store import Db
+from core.store import Db, Signal
 from core.worktrees.base import fetch_base
 from core.worktrees.git import Checkout, printable
 from core.worktrees.private_branches import leave_branch
@@ -63,7 +63,7 @@ from core.worktrees.snapshots import files_lock
 from core.worktrees.watching import stop_watching
 
 REMOVING = "Removing the worktree"
-RELEASED = "worktree released"
+RELEASED = Signal[str]("worktree released")
 """Signalled with the conversation's id."""
 _FETCH_SECONDS = 1.0
 """A click has to be answered within three."""

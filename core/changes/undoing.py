@@ -14,13 +14,13 @@ from core.conversations.transcript import close_reply
 from core.conversations.turns import Turn, running_turn
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.errors import Refusal
-from core.store import Db
+from core.store import Db, Signal
 from core.worktrees.git import Checkout
 from core.worktrees.rewinding import prepare_rewind, rewind
 from core.worktrees.snapshot_store import with_snapshots
 from core.worktrees.snapshots import Snapshot, changes_between, files_lock, scan
 
-FILES_REWOUND = "files rewound"
+FILES_REWOUND = Signal[str]("files rewound")
 """Signalled with the id of a conversation whose files an undo has changed."""
 _QUOTED_CHARS = 300
 _DIGEST_CHARS = 16

@@ -15,10 +15,10 @@ from core.delivery.places import Place
 from core.delivery.showings import Priority, redraw_header
 from core.errors import Refusal
 from core.processes.launch import Workspace
-from core.store import Db
+from core.store import Db, Signal
 from core.worktrees.git import Checkout
 
-DELETED = "conversation_deleted"
+DELETED = Signal[str]("conversation deleted")
 """Signalled with its id."""
 State = Literal["spare", "ready", "running", "completed", "failed", "cancelled"]
 Status = Literal[State, "approval", "question"]

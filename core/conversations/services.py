@@ -11,6 +11,7 @@ from core.agents.traffic import Json
 from core.config import Config
 from core.conversations.records import Conversation
 from core.conversations.turns import Turn
+from core.processes.launch import Workspace
 from core.processes.supervisor import Supervisor
 from core.store import Store
 
@@ -18,41 +19,39 @@ if TYPE_CHECKING:
     from core.agents.link import Link
 
 
-@dataclass
+@dataclass(frozen=True)
 class Hooks:
-    """Each list runs in order. A `Refusal` from one fails the turn, with Retry."""
+    """The steps of each run in order. A `Refusal` from one fails the turn, with Retry."""
 
-    authorize: list[Callable[[Conversation, Turn], Awaitable[None]]] = field(default_factory=list)
+    authorize: tuple[Callable[[Conversation, Turn], Awaitable[None]], ...] = ()
     """Before anything is done for a turn: the rights that it was queued with may have gone."""
-    before_request: list[Callable[[str], Awaitable[None]]] = field(default_factory=list)
+    before_request: tuple[Callable[[str], Awaitable[None]], ...] = ()
     """Given a conversation's id whenever its agent asks for something."""
-    lapsed_granters: list[Callable[[str], Awaitable[set[str]]]] = field(default_factory=list)
+    lapsed_granters: tuple[Callable[[str], Awaitable[set[str]]], ...] = ()
     """For each request of a conversation's agent: the people whose grants do not count now."""
-    visible_in: list[
-        Callable[[Conversation, list[Conversation]], Awaitable[list[Conversation]]]
-    ] = field(default_factory=list)
+    visible_in: tuple[
+        Callable[[Conversation, list[Conversation]], Awaitable[list[Conversation]]], ...
+    ] = ()
     """Narrows other conversations to those that may be named in this one's threads."""
-    check_spare: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    check_spare: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
     """Before the first use of a worktree that was made in advance."""
-    restore: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    restore: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
     """Brings back a released worktree, and marks it ready."""
-    furnish: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    furnish: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
     """Readies a new or restored worktree, before an agent starts in it."""
-    admit: list[Callable[[Conversation, Turn], Awaitable[bool]]] = field(default_factory=list)
+    admit: tuple[Callable[[Conversation, Turn], Awaitable[bool]], ...] = ()
     """Before the agent is started. False, with a request opened, parks the turn unsent."""
-    linked: list[Callable[[Conversation, "Link"], None]] = field(default_factory=list)
+    linked: tuple[Callable[[Conversation, "Link"], None], ...] = ()
     """It has a process, perhaps a shared one. Observers added now go when its session does."""
-    mcp_servers: list[Callable[[Conversation, "Link"], Awaitable[list[Json]]]] = field(
-        default_factory=list
-    )
-    context: list[Callable[[Conversation, Turn, "Link"], Awaitable[list[Json]]]] = field(
-        default_factory=list
-    )
+    mcp_servers: tuple[Callable[[Conversation, "Link"], Awaitable[list[Json]]], ...] = ()
+    context: tuple[Callable[[Conversation, Turn, "Link"], Awaitable[list[Json]]], ...] = ()
     """ACP content blocks that go before the prompt's text."""
-    take_git: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
-    give_git: list[Callable[[Conversation], Awaitable[None]]] = field(default_factory=list)
+    before_isolating: tuple[Callable[[Workspace], Awaitable[None]], ...] = ()
+    """Before each process starts in a sandbox or a container."""
+    take_git: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
+    give_git: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
     """These two run on either side of `git_access`."""
-    strays: list[Callable[[Conversation], Awaitable[list[str]]]] = field(default_factory=list)
+    strays: tuple[Callable[[Conversation], Awaitable[list[str]]], ...] = ()
     """Before a release: brings in commits that only the worktree holds, and returns their tips."""
 
 

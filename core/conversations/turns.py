@@ -12,14 +12,14 @@ from core.delivery.showings import CardKey, Priority, redraw, show, show_in_conv
 from core.delivery.threads import threads_of
 from core.requests.grants import drop_unspent_grants
 from core.requests.rows import is_blocked
-from core.store import Db
+from core.store import Db, Signal
 from core.worktrees.snapshots import Change
 
-WAKE = "wake"
+WAKE = Signal[str]("wake")
 """Signalled with the id of a conversation that may have something to do."""
-TURN_STARTED = "turn started"
+TURN_STARTED = Signal["Turn"]("turn started")
 """Signalled with the `Turn`, before its folder and agent are ready."""
-TURN_ENDED = "turn ended"
+TURN_ENDED = Signal["Turn"]("turn ended")
 """Signalled with the ended `Turn`."""
 
 Origin = Literal["person", "answer", "bot"]
@@ -151,6 +151,7 @@ def start_next_turn(db: Db, conversation_id: str, now: float) -> Turn | None:
     redraw(db, CardKey("queued", turn.id))
     update_conversation(db, conversation_id, state="running", updated_at=now)
     started = get_turn(db, turn.id)
+    assert started
     db.signal(TURN_STARTED, started)
     return started
 

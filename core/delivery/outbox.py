@@ -20,11 +20,11 @@ from core.delivery.sending import perform, simplified
 from core.delivery.showings import MARKED, Draw, Priority, Showing
 from core.delivery.surface import Rejected, SlowDown, Surface, Unavailable, Unreachable
 from core.delivery.withholding import WITHHELD, Withholding
-from core.store import Db, Store
+from core.store import Db, Signal, Store
 from core.tasks import Tasks, wait_for_event
 
 log = logging.getLogger(__name__)
-UNDELIVERED = "undelivered"
+UNDELIVERED = Signal[Showing]("undelivered")
 """Signalled with a `Showing` that its place would not take."""
 _LONGEST_BACKOFF = 30.0
 _SETTLING_SECONDS = 0.15
@@ -125,7 +125,7 @@ class Outbox:
                 showing = job.showing
                 try:
                     if self.withholding.holds(showing) or not await self._bring_up_to_date(job):
-                        await self._store.run(Db.signal, WITHHELD, showing)
+                        await self._store.signal(WITHHELD, showing)
                         if self.withholding.holds(showing):
                             return
                     elif job.showing.version <= showing.version:
@@ -179,7 +179,7 @@ class Outbox:
                 if isinstance(error, Rejected) and not job.simplify:
                     job.simplify = True
                     continue
-                await self._store.run(Db.signal, UNDELIVERED, showing)
+                await self._store.signal(UNDELIVERED, showing)
                 break
             if len(sends) == 1 and send.call != "find" and (job.growing or send.call != "edit"):
                 break

@@ -9,11 +9,11 @@ from typing import Self
 from core.delivery.cards import Card
 from core.delivery.places import Place
 from core.delivery.threads import threads_of
-from core.store import Db
+from core.store import Db, Signal
 
-MARKED = "marked"
+MARKED = Signal["Showing"]("marked")
 """Signalled with a `Showing` that needs drawing."""
-CONVERSATION_CHANGED = "conversation changed"
+CONVERSATION_CHANGED = Signal[str]("conversation changed")
 """Signalled with the id of a conversation whose header or board row is out of date."""
 
 

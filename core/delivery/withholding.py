@@ -6,8 +6,9 @@ from core.delivery.patience import patiently
 from core.delivery.places import Place
 from core.delivery.showings import Showing
 from core.delivery.surface import DeliveryError, Surface
+from core.store import Signal
 
-WITHHELD = "withheld"
+WITHHELD = Signal[Showing]("withheld")
 """Signalled with a `Showing` that stays undrawn until its channel has no outsiders."""
 TURNED_AWAY = "turned_away"
 """The kind of card that refuses a message unread. It tells nothing, so it may go anywhere."""

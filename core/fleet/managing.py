@@ -133,7 +133,7 @@ class Fleet:
             keeps = agent and not agent.session.link.shared and keeper.standing != "spare"
             if own_processes_too or not keeps:
                 keeper.replace()
-        self._tasks.spawn(self._store.run(Db.signal, SPARE_WANTED))
+        self._tasks.spawn(self._store.signal(SPARE_WANTED, None))
 
     async def _begin(
         self,

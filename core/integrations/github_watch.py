@@ -10,11 +10,11 @@ from core.config.services import GitHubConfig
 from core.errors import as_refusal
 from core.integrations.github import FailedCheck, GitHub, PullRequest, Remark, github_for
 from core.integrations.github_api import GitHubError, GitHubUnavailable
-from core.store import Db, Store
+from core.store import Db, Signal, Store
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_WATCHED = "pull request watched"
+_WATCHED = Signal[None]("pull request watched")
 _SKIP = "skip what is there"
 """In place of the key of a piece of news."""
 
@@ -43,7 +43,7 @@ def watch_pull_request(db: Db, conversation_id: str, repo: str, number: int, url
         " ON CONFLICT DO UPDATE SET state = 'open'",
         *(conversation_id, repo, number, url),
     )
-    db.signal(_WATCHED)
+    db.signal(_WATCHED, None)
 
 
 def skip_news_so_far(db: Db) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 import psutil
@@ -102,13 +102,17 @@ async def _spawn_or_end(process: Process, wrapped: Launch, merge_output: bool) -
 
 
 class Supervisor:
-    def __init__(self, config: Config) -> None:
+    def __init__(
+        self,
+        config: Config,
+        before_isolating: Sequence[Callable[[Workspace], Awaitable[None]]] = (),
+    ) -> None:
         self.variable = mark_variable(config)
         self.running: set[Process] = set()
         self.isolations = make_isolations(config)
         self.census: Census = frozenset()
         """The machine's processes at the last look. None can descend from a later launch."""
-        self.before_isolating: list[Callable[[Workspace], Awaitable[None]]] = []
+        self.before_isolating = before_isolating
         self._elders: Census = frozenset()
 
     async def start(self, launch: Launch, *, merge_output: bool = False) -> Process:

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 from core.access.audit import AuditEntry, add_audit_entry
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, Priority, redraw, redraw_header, show_in_conversation
-from core.store import Db
+from core.store import Db, Signal
 
-REQUEST_CLOSED = "request closed"
+REQUEST_CLOSED = Signal[str]("request closed")
 """Signalled with a conversation's id when one of its requests is settled or withdrawn."""
 
 

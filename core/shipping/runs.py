@@ -10,9 +10,9 @@ from core.conversations.stopping import stop_conversation
 from core.conversations.transcript import close_reply
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.errors import Refusal
-from core.store import Db
+from core.store import Db, Signal
 
-RUN_CHANGED = "run changed"
+RUN_CHANGED = Signal[int]("run changed")
 """Signalled with the id of a run that was started or stopped."""
 MOST_RUNS = 5
 

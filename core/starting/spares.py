@@ -8,9 +8,9 @@ from core.config import Config
 from core.config.isolation import Level
 from core.conversations.creating import Blueprint, insert_conversation
 from core.conversations.records import Conversation
-from core.store import Db
+from core.store import Db, Signal
 
-SPARE_WANTED = "spare wanted"
+SPARE_WANTED = Signal[None]("spare wanted")
 """Signalled when a task has looked for a spare, whether or not there was one."""
 _REMEMBERED = 50
 
@@ -55,7 +55,7 @@ def take_spare(db: Db, plan: Blueprint) -> str | None:
     """Its worktree is checked against the base before anything runs in it."""
     if not plan.worktree or plan.base or plan.branch or plan.host:
         return None
-    db.signal(SPARE_WANTED)
+    db.signal(SPARE_WANTED, None)
     for spare in list_spares(db):
         if Kind.of(spare) == Kind.of(plan) and spare.extras.get("spare"):
             return spare.id

@@ -7,15 +7,15 @@ is not enough, since it misses the copies that are left when rows move between p
 import sqlite3
 
 from core.store.settings import get_setting, set_setting
-from core.store.store import Db
+from core.store.store import Db, Signal
 
-ERASURE_DUE = "erasure due"
+ERASURE_DUE = Signal[None]("erasure due")
 
 
 def ask_for_erasure(db: Db) -> None:
     """Call it in the transaction that deletes."""
     set_setting(db, "store", "erasure_due", True)
-    db.signal(ERASURE_DUE)
+    db.signal(ERASURE_DUE, None)
 
 
 def is_erasure_due(db: Db) -> bool:

@@ -8,8 +8,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from core.errors import Refusal
 from core.store.ages import NOTE_SECONDS, note_time
@@ -20,13 +21,19 @@ _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IO
 _FULL_DISK_SECONDS = 0.25
 P = ParamSpec("P")
 T = TypeVar("T")
-Listener = Callable[[Any], object]
+
+
+@dataclass(frozen=True, eq=False)
+class Signal(Generic[T]):
+    """A kind of news that a transaction can give. `T` is what its listeners are called with."""
+
+    name: str
 
 
 class Db(sqlite3.Connection):
-    signals: list[tuple[str, Any]]
+    signals: list[tuple[Signal[Any], Any]]
 
-    def signal(self, topic: str, value: Any = None) -> None:
+    def signal(self, topic: Signal[T], value: T) -> None:
         """Call the topic's listeners, on the loop, once this transaction has committed.
 
         A signal only saves polling. It dies with the process, so what it announces is a row.
@@ -84,7 +91,7 @@ class Store:
         self._db = connect(path)
         self._time_noted = 0.0
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
-        self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
+        self._listeners: dict[Signal[Any], list[Callable[[Any], object]]] = defaultdict(list)
 
     async def run(
         self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -132,12 +139,16 @@ class Store:
                 self.is_full = False
                 return result
 
-    def listen(self, topic: str, listener: Listener) -> Callable[[], None]:
+    def listen(self, topic: Signal[T], listener: Callable[[T], object]) -> Callable[[], None]:
         """Hear a topic's signals. Returns the function that ends the listening."""
         self._listeners[topic].append(listener)
         return lambda: self._listeners[topic].remove(listener)
 
-    def _announce(self, signals: list[tuple[str, Any]]) -> None:
+    async def signal(self, topic: Signal[T], value: T) -> None:
+        """For news that goes with no change. It is heard after that of earlier transactions."""
+        await self.run(lambda db: db.signal(topic, value))
+
+    def _announce(self, signals: list[tuple[Signal[Any], Any]]) -> None:
         loop = asyncio.get_running_loop()
         for topic, value in signals:
             for listener in self._listeners[topic]:

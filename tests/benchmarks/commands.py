@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.cli import main as cli
-from bot.table import commands
+from bot.wiring import REGISTRY
 from tests.benchmarks.harness import shown_at, source_tree
 from tests.support.chat import Feed, Person, Platform
 from tests.support.daemon import Daemon
@@ -172,7 +172,7 @@ async def measure(stack, files, lines, calls):
 
 async def main(sizes):
     timed = {step.split()[0][1:] for step in STEPS}
-    assert commands().keys() - timed == {"aside"}, "Every command needs a step."
+    assert REGISTRY.commands.keys() - timed == {"aside"}, "Every command needs a step."
     tables = []
     for size in sizes:
         async with AsyncExitStack() as stack:

@@ -48,7 +48,7 @@ async def measure(site, level):
     def handover():
         return Handover(site.supervisor, site.config, site.workspace)
 
-    site.supervisor.before_isolating[:] = [lambda _: handover().begin()]
+    site.supervisor.before_isolating = [lambda _: handover().begin()]
     site.move(isolation=level, image=IMAGE)
     first, again, ends, idle, taking = [], [], [], [], []
     for run in range(RUNS):

@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.dispatch import parse_command
-from bot.table import commands
+from bot.wiring import REGISTRY
 from core.errors import Refusal
 
-NAMES = sorted(name for name in commands() if name.isalpha())
+NAMES = sorted(name for name in REGISTRY.commands if name.isalpha())
 
 
 @given(st.sampled_from(NAMES), st.sampled_from([str.lower, str.upper, str.title]), st.text())
 def test_a_command_is_found_in_any_case_with_all_that_follows(name, case, rest):
-    assert parse_command(f"!{case(name)} {rest}") == (commands()[name], rest.strip())
+    assert parse_command(f"!{case(name)} {rest}") == (REGISTRY.commands[name], rest.strip())
 
 
 @given(st.text())
@@ -21,7 +21,7 @@ def test_only_a_leading_mark_or_a_bare_word_makes_a_command(text):
 
 @pytest.mark.parametrize("text", ["Stop", "stop.", "STOP!", "！stop", "!Stop."])
 def test_stop_as_people_type_it(text):
-    assert parse_command(text) == (commands()["stop"], "")
+    assert parse_command(text) == (REGISTRY.commands["stop"], "")
 
 
 @pytest.mark.parametrize(
@@ -53,4 +53,6 @@ def test_a_mistyped_command_gets_a_suggestion(text, meant):
 
 
 def test_every_command_has_help():
-    assert not [name for name, command in commands().items() if not command.summary.endswith(".")]
+    assert not [
+        name for name, command in REGISTRY.commands.items() if not command.summary.endswith(".")
+    ]

@@ -8,12 +8,12 @@ from sqlite3 import connect
 import pytest
 
 import adapters.web.pages.inbox
-import bot.commands.thread
 import bot.mcp.tools.asking
 from adapters.web.console import all_routes
 from bot.feature import Command, Feature, Handler
 from bot.mcp.tool import all_tools
-from bot.table import features
+from bot.table import Registry
+from bot.wiring import FEATURES
 from core.names import RepeatedName
 from core.store import migrate
 
@@ -27,11 +27,9 @@ from core.store import migrate
         (Feature(controls={"mcp_call": print}), "controls are both `mcp_call`"),
     ],
 )
-def test_two_features_cannot_share_a_name(monkeypatch, feature, said):
-    monkeypatch.setattr("bot.commands.listening.FEATURE", Feature(cards={"twice": print}))
-    monkeypatch.setattr(bot.commands.thread, "FEATURE", feature)
+def test_two_features_cannot_share_a_name(feature, said):
     with pytest.raises(RepeatedName, match=said):
-        features.__wrapped__()
+        Registry([*FEATURES, Feature(cards={"twice": print}), feature])
 
 
 def test_two_tools_cannot_share_a_name(monkeypatch):

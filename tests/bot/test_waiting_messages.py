@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 from bot.app import App
 from bot.dispatch import Dispatcher
+from bot.wiring import REGISTRY
 from core.access.people import Account
 from core.config import Config
 from core.delivery.directory import Directory
@@ -28,7 +29,7 @@ async def test_a_message_outwaits_an_hour_without_the_web_api(tmp_path, monkeypa
 
     config = Config(data_dir=tmp_path, access={"members": ["slack:U1"]})
     store = Store(tmp_path / "store.db")
-    app = App(config, store, None, Directory(config, store), None, Masker([]))
+    app = App(config, store, REGISTRY, None, Directory(config, store), None, Masker([]))
     slack = SimpleNamespace(name="slack", fetch_channel=fetch_channel)
     app.directory.platforms["slack"] = app.outboxes["slack"] = slack
     dispatcher, place = Dispatcher(app), Place("slack", "C1", "1.0")

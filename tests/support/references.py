@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from bot.cli import main as cli
-from bot.commands.help import commands_by_topic, usage_of
+from bot.commands.help import usage_of
 from bot.feature import Scope
+from bot.wiring import REGISTRY
 from core.access.people import Role
 from core.config import Config
 
@@ -38,7 +39,7 @@ def table(headings, rows):
 
 def command_reference():
     parts = ["# Commands", GENERATED, COMMANDS_INTRO]
-    for topic, commands in commands_by_topic().items():
+    for topic, commands in REGISTRY.commands_by_topic().items():
         rows = [
             (usage_of(command), command.summary, ", ".join(_conditions(command)))
             for command in commands

@@ -4,9 +4,11 @@ import sqlite3
 import pytest
 
 from core.errors import Refusal
-from core.store import Store
+from core.store import Signal, Store
 from core.store.settings import get_setting, set_setting
 from tests.support.chat import eventually
+
+CHANGED = Signal[int]("changed")
 
 
 @pytest.fixture
@@ -17,11 +19,11 @@ def store(tmp_path):
 
 async def test_a_failed_transaction_leaves_no_row_and_no_signal(store):
     heard = []
-    store.listen("changed", heard.append)
+    store.listen(CHANGED, heard.append)
 
     def change(db, value):
         set_setting(db, "test", "value", value)
-        db.signal("changed", value)
+        db.signal(CHANGED, value)
         if value == 2:
             raise Refusal("No.")
 
