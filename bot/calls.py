@@ -1,7 +1,7 @@
 """What a handler is given: who spoke or clicked, where, and the means to answer."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from bot.app import App
@@ -115,3 +115,9 @@ class Press:
         if place and in_chat and await store.run(conversation_at, place) == conversation_id:
             return await store.run(get_conversation, conversation_id)
         return await self.app.fetch_conversation(self.person, conversation_id)
+
+
+@dataclass
+class Task:
+    text: str
+    options: dict[str, str] = field(default_factory=dict)

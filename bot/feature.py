@@ -15,8 +15,7 @@ from core.store import Db
 
 if TYPE_CHECKING:
     from bot.app import App
-    from bot.calls import Call, Press
-    from bot.options import Task
+    from bot.calls import Call, Press, Task
 
 HeaderMenu = Callable[[Db, Config, Conversation], list[Button]]
 ResultButtons = Callable[[Db, Config, Turn], list[Button]]

@@ -1,9 +1,9 @@
 """The repositories that no config names: the one it was started in, and the demo's."""
 
 import asyncio
+import re
 from pathlib import Path
 
-from bot.setup.finding import repo_name
 from core.agents.catalog import DEMO
 from core.config import Config
 from core.config.repos import RepoConfig
@@ -53,3 +53,8 @@ async def _fill(scratch: Checkout) -> None:
     await scratch.git("add", "NOTES.md")
     author = ("-c", "user.name=Threadhand", "-c", "user.email=demo@threadhand.invalid")
     await scratch.git(*author, "commit", "--quiet", "--no-gpg-sign", "-m", "Start the notes")
+
+
+def repo_name(folder: Path) -> str:
+    name = re.sub(r"[^\w.-]+", "-", folder.name).strip("-.")[:30] or "repo"
+    return "demo-repo" if name == "demo" else name

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
-from bot.calls import Call
-from bot.options import Task, Unclear, listed, parse_task
+from bot.calls import Call, Task
+from bot.options import Unclear, listed, parse_task
 from core.access.people import Person
 from core.delivery.events import Message
 from core.delivery.intake import Incoming, message_codec
@@ -19,6 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 MOST_CHOICES = 100
 GONE = "That task has been started or discarded already."
+HELD_DAYS = 30
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from bot.calls import Call, say_in
+from bot.calls import Call, Task, say_in
 from bot.holding import hold
-from bot.options import Task, parse_task
+from bot.options import parse_task
 from core.delivery.cards import Card, Code, Text
 from core.delivery.deleted_threads import WAS_DELETED, forget_deleted_thread
 from core.delivery.notices import note_card

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
+from bot.calls import Task
 from core.delivery.plain import shorten
 from core.errors import Refusal, code_list
 
@@ -17,12 +17,6 @@ _OPTION = re.compile(
 )
 _LONGEST_VALUE = 300
 _LISTED = 30
-
-
-@dataclass
-class Task:
-    text: str
-    options: dict[str, str] = field(default_factory=dict)
 
 
 class Unclear(Refusal):

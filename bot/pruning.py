@@ -1,10 +1,9 @@
 """Deleting old rows that belong to no conversation, and so would never go with one."""
 
-from bot.holding import let_go
+from bot.holding import HELD_DAYS, let_go
 from core.store import Db
 from core.store.ages import age_cutoff
 
-HELD_DAYS = 30
 MOST_KEPT = 200
 """Of the agent jobs that have ended, and of the single schedules that have run."""
 _MOST_SESSIONS = 2_000

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bot.app import App
 from bot.blueprints import draw_up
-from bot.options import Task
+from bot.calls import Task
 from bot.starting import begin, holds_one_conversation, start_conversation
 from core.access.people import Person, Role, require_role
 from core.conversations.creating import Blueprint, title_from

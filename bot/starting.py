@@ -8,11 +8,11 @@ from typing import Any
 
 from bot.app import App
 from bot.blueprints import draw_up
-from bot.calls import Call
-from bot.commands.help import WELCOME
+from bot.calls import Call, Task
 from bot.defaults import remember_choices
 from bot.holding import HeldIncoming, fetch_answered, hold
-from bot.options import Task, parse_task
+from bot.options import parse_task
+from bot.welcome import WELCOME
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import Blueprint, create_conversation, title_from

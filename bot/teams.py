@@ -6,8 +6,7 @@ from bot.app import App
 from core.access.people import Person, Role, require_role
 from core.board.visibility import fetch_visible
 from core.conversations.records import Conversation
-from core.delivery.places import CONSOLE, Place
-from core.delivery.surface import DeliveryError
+from core.delivery.places import CONSOLE
 from core.delivery.threads import threads_of
 from core.errors import Refusal
 from core.fleet.errands import agent_name_of
@@ -73,27 +72,3 @@ def _others(db: Db, own_id: str, wanted: str) -> list[Conversation]:
     found = [Conversation.from_row(row) for row in rows]
     by_id = [each for each in found if each.id == wanted]
     return by_id or [each for each in found if wanted in ("", agent_name_of(each).casefold())]
-
-
-async def fetch_room_beside(app: App, place: Place, source: Conversation) -> Place:
-    """Where to open the thread of what is made from a conversation, when asked in that place.
-
-    Every member reads what begins in the console, so there it goes to where the source began.
-    """
-    beside = source.place if place.platform == CONSOLE else place
-    await check_room_beside(app, beside)
-    return beside
-
-
-async def check_room_beside(app: App, place: Place) -> None:
-    """A new thread opens in the channel, so what begins in a private thread would be shown."""
-    platform = app.directory.platforms.get(place.platform)
-    try:
-        if platform and not (await platform.fetch_audience(place)).thread:
-            return
-    except DeliveryError:
-        pass
-    raise Refusal(
-        "A new thread would be open to more people than this one may be, so none was started.",
-        fix="Do this from a thread that the whole channel can read.",
-    )

@@ -35,7 +35,6 @@ from bot.commands import (
     outsiders,
     overseeing,
     processes,
-    pruning,
     pull_requests,
     queue,
     races,
@@ -141,7 +140,6 @@ FEATURES = (
     shipping.FEATURE,
     # In the background
     monitoring.FEATURE,
-    pruning.FEATURE,
     upkeep.FEATURE,
 )
 REGISTRY = Registry(FEATURES)

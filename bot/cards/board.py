@@ -4,9 +4,8 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from bot.cards.header import STATUS_TONES
 from bot.cards.requests import request_row
-from bot.cards.words import churn, duration
+from bot.cards.words import STATUS_TONES, churn, duration
 from core.board import controls
 from core.board.choices import OPTIONS, Choices
 from core.board.page import Page, Section

@@ -2,22 +2,12 @@
 
 from collections.abc import Sequence
 
-from bot.cards.words import churn, money
+from bot.cards.words import STATUS_TONES, churn, money
 from bot.feature import HeaderMenu
 from core.config import Config
-from core.conversations.records import STATUS_LABELS, Conversation, Status, find_conversation
-from core.delivery.cards import Block, Button, Card, Fields, Note, Tone, act
+from core.conversations.records import STATUS_LABELS, Conversation, find_conversation
+from core.delivery.cards import Block, Button, Card, Fields, Note, act
 from core.store import Db
-
-STATUS_TONES: dict[Status, Tone] = {
-    "running": "working",
-    "approval": "attention",
-    "question": "attention",
-    "completed": "good",
-    "failed": "bad",
-    "cancelled": "plain",
-    "ready": "plain",
-}
 
 
 def header_card(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from bot.blueprints import WHOLE_REPO
+from bot.calls import Task
 from bot.cards.starting import choice_label
-from bot.options import Task, write_options
+from bot.options import write_options
 from core.config import Config
 from core.delivery.cards import Action
 from core.delivery.forms import Choice, Form, FormField

@@ -2,8 +2,7 @@
 
 import time
 
-from bot.cards.header import STATUS_TONES
-from bot.cards.words import churn, count, duration, money
+from bot.cards.words import STATUS_TONES, churn, count, duration, money
 from core.config import Config
 from core.conversations.records import STATUS_LABELS
 from core.delivery.cards import Button, Card, Note, Row, act

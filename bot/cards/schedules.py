@@ -1,9 +1,8 @@
 """Schedules, as cards."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
+from bot.cards.words import moment
 from bot.options import parse_task
 from core.agenda.schedules import Schedule, get_schedule
 from core.agenda.when import EXAMPLES
@@ -20,11 +19,6 @@ _OUTCOMES = {
     "skipped": "Skipped {at}, as the last run was still going",
     "failed": "Could not start {at}: {problem}",
 }
-
-
-def moment(at: float, zone: ZoneInfo) -> str:
-    local = datetime.fromtimestamp(at, zone)
-    return f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
 
 
 def schedule_card(db: Db, config: Config, schedule_id: str) -> Card:

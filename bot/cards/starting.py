@@ -1,9 +1,8 @@
 """The cards of work that has not started: a task that was kept, and a draft."""
 
 from bot.blueprints import WHOLE_REPO
-from bot.holding import get_held
+from bot.holding import HELD_DAYS, get_held
 from bot.options import write_options
-from bot.pruning import HELD_DAYS
 from core.config import Config
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.plain import shorten

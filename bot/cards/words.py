@@ -1,4 +1,20 @@
-"""Figures as people read them."""
+"""Figures, times and statuses as people read them."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from core.conversations.records import Status
+from core.delivery.cards import Tone
+
+STATUS_TONES: dict[Status, Tone] = {
+    "running": "working",
+    "approval": "attention",
+    "question": "attention",
+    "completed": "good",
+    "failed": "bad",
+    "cancelled": "plain",
+    "ready": "plain",
+}
 
 
 def count(number: int, noun: str) -> str:
@@ -21,3 +37,8 @@ def money(amount: float | None, currency: str = "USD") -> str:
         return "unknown"
     figure = f"{amount:,.2f}" if round(amount, 4) >= 0.01 or not amount else f"{amount:.4f}"
     return f"${figure}" if currency == "USD" else f"{figure} {currency}"
+
+
+def moment(at: float, zone: ZoneInfo) -> str:
+    local = datetime.fromtimestamp(at, zone)
+    return f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"

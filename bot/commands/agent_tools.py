@@ -1,4 +1,4 @@
-"""Giving agents the tools in `bot.mcp.tools`, and running them for the MCP host."""
+"""Giving agents their tools, and running them for the MCP host."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,19 +7,27 @@ from pydantic import ValidationError
 from bot.app import App
 from bot.feature import Feature
 from bot.mcp.sockets import Sockets
-from bot.mcp.tool import all_tools, tools_for
+from bot.mcp.tool import Tool
+from bot.mcp.tools.asking import TOOLS as ASKING_TOOLS
+from bot.mcp.tools.teamwork import TOOLS as TEAM_TOOLS
 from core.agents.traffic import Json
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.turns import Turn
 from core.delivery.notices import note_card, tell_conversation
 from core.errors import Refusal
+from core.names import by_name
 
 if TYPE_CHECKING:
     from core.agents.link import Link
 
+TOOLS = by_name("tools", ((tool.name, tool) for tool in (*ASKING_TOOLS, *TEAM_TOOLS)))
+
+
+def tools_for(app: App, conversation: Conversation) -> dict[str, Tool]:
+    return {name: tool for name, tool in TOOLS.items() if tool.offered(app, conversation)}
+
 
 async def start(app: App) -> None:
-    all_tools()  # So that a name that is repeated stops the start, not an agent.
     await app.part(Sockets).clear()
 
 

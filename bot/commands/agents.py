@@ -151,7 +151,7 @@ async def _offer_an_agent(app: App, person: Person) -> list[Block]:
 
 
 async def press_demo(press: Press) -> Reply:
-    from bot.options import Task
+    from bot.calls import Task
     from bot.starting import start_conversation
 
     app = press.app

@@ -9,7 +9,7 @@ from bot.calls import Call, Press, say_in
 from bot.feature import Command, Feature, Handler
 from core.access.people import Person
 from core.agents.choices import match_value
-from core.conversations.offers import get_offered, remember_offers, rivals_of
+from core.conversations.offers import get_offered, remember_offers
 from core.conversations.records import Conversation, patch_conversation, update_conversation
 from core.conversations.switching import check_switch, switch_agent
 from core.delivery.cards import Button, Card, Note, Text, act
@@ -18,6 +18,7 @@ from core.delivery.notices import note_card, tell_conversation
 from core.delivery.posts import digest_of
 from core.errors import Refusal, code_list
 from core.requests.modes import check_mode, mode_meant
+from core.shipping.races import rivals_of
 from core.store import Db
 
 _MENU_ENTRIES = 25

@@ -8,7 +8,7 @@ from typing import Any
 from bot.app import App
 from bot.briefing import answer_with, gatherer, send_daily
 from bot.calls import Call
-from bot.cards.schedules import moment
+from bot.cards.words import moment
 from bot.feature import Command, Feature, Scope
 from bot.scheduler import keep_time
 from core.agenda.days import Due, digests_due, next_digest, start_afresh

@@ -3,11 +3,11 @@
 import time
 
 from bot.app import App
+from bot.beside import fetch_room_beside
 from bot.calls import Call
 from bot.cards.history import history_card
 from bot.feature import Command, Feature
 from bot.starting import open_place
-from bot.teams import fetch_room_beside
 from core.board.visibility import fetch_visible
 from core.conversations.askers import inherit_askers
 from core.conversations.creating import Blueprint, create_conversation, title_from

@@ -5,15 +5,10 @@ import difflib
 from bot.calls import Call, Press
 from bot.feature import Command, Feature, Handler, Scope
 from bot.table import Registry
+from bot.welcome import INTRO
 from core.access.people import Role
 from core.delivery.cards import Button, Card, Note, Text, act
 from core.delivery.events import Reply
-
-_INTRO = Text(
-    "Mention me with a task, or message me directly. Each thread gets its own worktree and agent."
-    " Reply in the thread to go on, and answer its requests with their buttons."
-)
-WELCOME = Card("Threadhand", (_INTRO, Note("`!board` shows all work. `!help` lists the commands.")))
 
 
 def usage_of(command: Command) -> str:
@@ -49,7 +44,7 @@ def _overview(registry: Registry, role: Role) -> Card:
     listing = Text("\n".join(f"{topic}: {names}" for topic, names in lines.items() if names))
     more = Note("`!help NAME` explains one. Options lead a task: `repo=shop agent=codex …`")
     menu = tuple(Button(topic, act("help", topic)) for topic, names in lines.items() if names)
-    return Card("Threadhand", (_INTRO, listing, more), menu=menu, menu_label="Explain a group")
+    return Card("Threadhand", (INTRO, listing, more), menu=menu, menu_label="Explain a group")
 
 
 def _topic_card(registry: Registry, topic: str) -> Card:

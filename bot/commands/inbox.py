@@ -9,7 +9,7 @@ from bot.app import App
 from bot.briefing import answer_with, draw_view, gatherer, hand_over, refresh_listing
 from bot.calls import Call, Press
 from bot.cards.listings import listing_card, reminder_card, stored_listing_card
-from bot.cards.schedules import moment
+from bot.cards.words import moment
 from bot.feature import Command, Feature, Handler, Scope
 from bot.scheduler import keep_time
 from core.agenda.habits import get_habits

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from bot.app import App
 from bot.blueprints import choose_agent, choose_repo
-from bot.calls import Call, Press, say_in
+from bot.calls import Call, Press, Task, say_in
 from bot.cards.new_form import new_form
 from bot.cards.starting import draft_card, held_card
 from bot.defaults import get_defaults
 from bot.feature import Command, Feature, Handler, Scope
 from bot.holding import GONE, Held, HeldIncoming, get_held, let_go
-from bot.options import OPTION_NAMES, Task, Unclear, parse_options, parse_task
+from bot.options import OPTION_NAMES, Unclear, parse_options, parse_task
 from bot.starting import holds_one_conversation, launch, launch_or_hold, start_task
 from core.conversations.creating import title_from
 from core.conversations.records import Conversation, find_conversation, update_conversation

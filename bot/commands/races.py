@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from bot.app import App
-from bot.calls import Call, Press
+from bot.calls import Call, Press, Task
 from bot.cards.races import race_card
 from bot.defaults import remember_choices
 from bot.feature import Feature, Handler
-from bot.options import Task
 from bot.racing import RACE_ENTERED, begin_race, draw_up_rivals, open_lanes
 from bot.scheduler import every
 from bot.starting import prompt_from

@@ -4,13 +4,13 @@ import secrets
 from dataclasses import replace
 
 from bot.app import App
+from bot.beside import fetch_room_beside
 from bot.blueprints import draw_up
 from bot.calls import Call, say_in
 from bot.cards.pull_requests import QUOTED_MATERIAL
 from bot.feature import Command, Feature
 from bot.options import parse_task
 from bot.starting import begin, holds_one_conversation
-from bot.teams import fetch_room_beside
 from core.conversations.git_access import git_access
 from core.conversations.memos import add_memo, quoted
 from core.conversations.records import (

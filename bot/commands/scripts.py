@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from bot.app import App
+from bot.calls import Task
 from bot.channels import check_channel
 from bot.feature import Feature
-from bot.options import Task, parse_task
+from bot.options import parse_task
 from bot.racing import start_one_or_race
 from bot.starting import queue_prompt
 from core.access.people import OPERATOR, identify

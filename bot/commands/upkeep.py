@@ -17,12 +17,14 @@ from core.conversations.records import DELETED
 from core.conversations.recoveries import KEPT_DAYS
 from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
+from core.delivery.pruning import prune_delivery
 from core.processes.homes import remove_scratch_homes
 from core.store import Db
 from core.store.erasing import ERASURE_DUE, erase_deleted_text, is_erasure_due
 
 log = logging.getLogger(__name__)
 _ROUND_SECONDS = 900
+_DELIVERY_SECONDS = 6 * 3600
 _LULL_SECONDS = 3600
 """How long an erasure waits for a moment at which no turn runs."""
 _REST_FACTOR = 100
@@ -69,6 +71,7 @@ async def start(app: App) -> None:
     every(app, _ROUND_SECONDS, lambda: _clear_homes(app), wake_on=[DELETED, RELEASED])
     every(app, _ROUND_SECONDS, lambda: _erase_deleted_text(app), wake_on=[ERASURE_DUE])
     every(app, _ROUND_SECONDS, lambda: app.store.run(prune_store, time.time()))
+    every(app, _DELIVERY_SECONDS, lambda: app.store.run(prune_delivery, time.time()))
 
 
 FEATURE = Feature(handlers=(Handler("keep_released", press_keep_longer),), start=start)

@@ -1,20 +1,15 @@
-"""What a tool is, and the table of them all."""
+"""What a tool is."""
 
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-import bot.mcp.tools
 from bot.app import App
 from core.agents.traffic import Json
 from core.conversations.records import Conversation
-from core.names import by_name
 
 
 class Arguments(BaseModel):
@@ -40,14 +35,3 @@ class Tool:
     def describe(self) -> Json:
         schema = self.arguments.model_json_schema()
         return {"name": self.name, "description": inspect.getdoc(self.run), "inputSchema": schema}
-
-
-@cache
-def all_tools() -> dict[str, Tool]:
-    names = (found.name for found in pkgutil.iter_modules(bot.mcp.tools.__path__))
-    modules = (importlib.import_module(f"bot.mcp.tools.{name}") for name in names)
-    return by_name("tools", ((tool.name, tool) for module in modules for tool in module.TOOLS))
-
-
-def tools_for(app: App, conversation: Conversation) -> dict[str, Tool]:
-    return {name: tool for name, tool in all_tools().items() if tool.offered(app, conversation)}

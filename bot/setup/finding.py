@@ -1,10 +1,10 @@
 """The repositories and agents that this machine has."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from bot.first_run import repo_name
 from core.agents.catalog import Catalog
 from core.agents.profiles import PROFILES
 
@@ -34,11 +34,6 @@ def name_repos(folders: list[Path]) -> dict[str, Path]:
         name = repo_name(folder)
         named[f"{name}-{number}" if name in named else name] = folder
     return named
-
-
-def repo_name(folder: Path) -> str:
-    name = re.sub(r"[^\w.-]+", "-", folder.name).strip("-.")[:30] or "repo"
-    return "demo-repo" if name == "demo" else name
 
 
 def find_agents() -> list[str]:

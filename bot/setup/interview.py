@@ -10,6 +10,7 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from bot.first_run import repo_name
 from bot.setup import finding, platforms
 from core.agents.catalog import DEMO
 from core.config import Config
@@ -69,7 +70,7 @@ def _repo_values(folder: Path) -> Values:
         return {"path": str(folder)}
     click.echo(f"{folder} is inside the repository {root}, so it becomes a project of that.")
     project = {"path": str(folder.relative_to(root))}
-    return {"path": str(root), "projects": {finding.repo_name(folder): project}}
+    return {"path": str(root), "projects": {repo_name(folder): project}}
 
 
 def _choose_repos(given: Given) -> list[Path]:

@@ -26,16 +26,3 @@ def get_offered(db: Db, conversation: Conversation, name: str) -> dict[str, str]
         if offers is not None:
             return dict(offers.get(name, {}))
     return None
-
-
-def rivals_of(db: Db, conversation: Conversation) -> list[Conversation]:
-    """The conversation itself, then those that it is still racing."""
-    if not (race := conversation.extras.get("race")):
-        return [conversation]
-    rows = db.all(
-        "SELECT * FROM listed_conversations WHERE repo = ?1 AND extras ->> 'race' = ?2"
-        " AND id != ?3 AND worktree != 'released'"
-        " AND NOT EXISTS (SELECT 1 FROM rivals WHERE race_id = ?2 AND kept_by NOT NULL)",
-        *(conversation.repo, race, conversation.id),
-    )
-    return [conversation, *map(Conversation.from_row, rows)]

@@ -85,3 +85,16 @@ def keep_rival(db: Db, conversation_id: str, kept_by: str, now: float) -> None:
     close_reply(db, conversation_id)
     tell_conversation(db, conversation_id, note_card(f"{kept_by} kept this one."))
     redraw(db, CardKey("race", race_id), Priority.ANSWER)
+
+
+def rivals_of(db: Db, conversation: Conversation) -> list[Conversation]:
+    """The conversation itself, then those that it is still racing."""
+    if not (race := conversation.extras.get("race")):
+        return [conversation]
+    rows = db.all(
+        "SELECT * FROM listed_conversations WHERE repo = ?1 AND extras ->> 'race' = ?2"
+        " AND id != ?3 AND worktree != 'released'"
+        " AND NOT EXISTS (SELECT 1 FROM rivals WHERE race_id = ?2 AND kept_by NOT NULL)",
+        *(conversation.repo, race, conversation.id),
+    )
+    return [conversation, *map(Conversation.from_row, rows)]

@@ -1,5 +1,6 @@
 """Nothing that is found by its name or number can take another's place."""
 
+import runpy
 import shutil
 from contextlib import closing
 from importlib.resources import files
@@ -10,8 +11,8 @@ import pytest
 import adapters.web.pages.inbox
 import bot.mcp.tools.asking
 from adapters.web.console import all_routes
+from bot.commands import agent_tools
 from bot.feature import Command, Feature, Handler
-from bot.mcp.tool import all_tools
 from bot.table import Registry
 from bot.wiring import FEATURES
 from core.names import RepeatedName
@@ -35,7 +36,7 @@ def test_two_features_cannot_share_a_name(feature, said):
 def test_two_tools_cannot_share_a_name(monkeypatch):
     monkeypatch.setattr(bot.mcp.tools.asking, "TOOLS", bot.mcp.tools.asking.TOOLS * 2)
     with pytest.raises(RepeatedName, match="tools are both `ask_person`"):
-        all_tools.__wrapped__()
+        runpy.run_path(agent_tools.__file__)
 
 
 def test_two_pages_cannot_share_a_path(monkeypatch):

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.calls import Task
 from bot.options import (
     OPTION_NAMES,
-    Task,
     Unclear,
     listed,
     parse_options,

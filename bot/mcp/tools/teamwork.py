@@ -9,10 +9,11 @@ from typing import Literal
 from pydantic import Field
 
 from bot.app import App
+from bot.beside import check_room_beside
+from bot.calls import Task
 from bot.mcp.tool import Arguments, Tool
-from bot.options import Task
 from bot.starting import holds_one_conversation, queue_prompt, start_conversation
-from bot.teams import check_room_beside, fetch_owner, fetch_reachable, parse_agent_name
+from bot.teams import fetch_owner, fetch_reachable, parse_agent_name
 from core.changes.guarded import fetch_guard
 from core.conversations.records import (
     STATUS_LABELS,
