@@ -13,25 +13,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bot.app import App
 from bot.control import serve_control
 from bot.dispatch import Dispatcher
-from bot.first_run import add_default_repos
+from bot.features.wiring import REGISTRY, make_hooks
+from bot.framework.app import App
+from bot.start.demo_repo import add_default_repos
 from bot.surfaces import make_surfaces
-from bot.wiring import REGISTRY, make_hooks
 from core.agents.catalog import DEMO
 from core.config import Config
-from core.conversations.opening import load_protocol
 from core.conversations.raising import raise_conversations
-from core.conversations.relocating import follow_moves
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.masking import Masker
 from core.delivery.outbox import Outbox
 from core.delivery.showings import CardKey
+from core.engine.sessions import load_protocol
 from core.errors import Refusal
 from core.starting.known_secrets import fetch_kept_secrets
 from core.store import Db, Store
+from core.workspaces.moves import follow_moves
 from core.worktrees.enclosing import check_repo_paths
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from bot.app import App
-from bot.calls import Call, Press
-from bot.channels import check_channel
-from bot.commands.listening import show_unheard
-from bot.feature import Command, Scope
-from bot.holding import fetch_answered
-from bot.late_replies import answer_late_reply
-from bot.starting import follow_up, start_task
-from bot.wiring import REGISTRY
+from bot.features.thread.mute import show_unheard
+from bot.features.wiring import REGISTRY
+from bot.framework.app import App
+from bot.framework.calls import Call, Press
+from bot.framework.channels import check_channel
+from bot.framework.feature import Command, Scope
+from bot.start.late_replies import answer_late_reply
+from bot.start.pending import fetch_answered
+from bot.start.start import follow_up, start_task
 from core.access.people import Account, Person, Role, remember_account, require_role
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.cards import Card

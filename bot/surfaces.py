@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.wiring import REGISTRY
+from bot.features.wiring import REGISTRY
 from core.config import Config
 from core.delivery.events import Receiver
 from core.delivery.surface import Surface

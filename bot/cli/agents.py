@@ -54,9 +54,11 @@ def _list_alone(config_path: Path | None, everything: bool) -> dict[str, Any]:
     from core.config.loading import load_config
 
     catalog = Catalog(load_config(config_path))
-    shelf = catalog.shelf
+    installed = catalog.installed
     listing = (
-        asyncio.run(fetch_active_registry(shelf)) if everything else read_cached_registry(shelf)
+        asyncio.run(fetch_active_registry(installed))
+        if everything
+        else read_cached_registry(installed)
     )
     statuses = list_statuses(catalog, listing, {}, everything=everything)
     notes = filter(None, [listing.offline, *listing.faults]) if everything else ()

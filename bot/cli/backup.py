@@ -14,7 +14,7 @@ from bot.cli._shared import config_option
 @config_option
 def command(path: Path | None, restore: bool, config_path: Path | None) -> None:
     """Copy the store to PATH, a new file or a folder. The daemon can keep running."""
-    from bot.backup import make_backup, restore_backup
+    from bot.cli._backup import make_backup, restore_backup
     from core.config.loading import load_config
 
     data_dir = load_config(config_path).data_dir

@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from bot.cards.words import churn, duration
 from bot.cli._daemon import ask
 from bot.cli._shared import config_option, json_option
 from bot.cli._tables import printable
+from bot.framework.words import churn, duration
 
 _COLOURS = {
     "running": "blue",

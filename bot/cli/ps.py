@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from bot.cards.words import duration
 from bot.cli._daemon import ask
 from bot.cli._shared import config_option, json_option
 from bot.cli._tables import print_table
+from bot.framework.words import duration
 
 
 @click.command("ps")

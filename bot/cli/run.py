@@ -14,8 +14,8 @@ from bot.cli._shared import config_option
 def command(config_path: Path | None) -> None:
     """Run the daemon. With no config, serve the console for this repository."""
     gc.disable()  # Imports leave no garbage. The daemon turns it on again when it has started.
+    from bot.cli._logs import start_logging
     from bot.daemon import run_daemon
-    from bot.logs import start_logging
     from core.config.loading import load_config
     from core.delivery.masking import Masker
     from core.starting.known_secrets import configured_secrets

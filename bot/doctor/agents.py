@@ -14,7 +14,7 @@ from core.conversations.services import Hooks, Services
 from core.delivery.masking import Masker
 from core.delivery.secret_values import secrets_in_environment
 from core.errors import Refusal
-from core.fleet.trials import trial_link
+from core.installs.trials import trial_link
 from core.processes.choosing import default_image
 from core.processes.supervisor import Supervisor
 from core.requests.policy import rules_got_past

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.app import App
 from bot.control import short_path
+from bot.framework.app import App
 from core.agents.profiles import MCP_SERVER
 from core.agents.traffic import Json
 from core.conversations.records import Conversation
@@ -93,7 +93,7 @@ class Sockets:
         if conversation.isolation == "container" and not await self._has_python(conversation):
             return []
         folder = self._root / conversation.id
-        await asyncio.to_thread(_furnish, folder)
+        await asyncio.to_thread(_prepare, folder)
         with short_path(folder / "socket") as path:
             listener = await asyncio.start_unix_server(partial(self._accept, conversation.id), path)
         if earlier := self._listeners.get(conversation.id):
@@ -144,7 +144,7 @@ class Sockets:
             self._connections -= Counter([conversation_id])
 
 
-def _furnish(folder: Path) -> None:
+def _prepare(folder: Path) -> None:
     """The agent may have left links here, so each name is made anew."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in ("socket", "relay.py"):

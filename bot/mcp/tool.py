@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.app import App
+from bot.framework.app import App
 from core.agents.traffic import Json
 from core.conversations.records import Conversation
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.first_run import repo_name
+from bot.start.demo_repo import repo_name
 from core.agents.catalog import Catalog
 from core.agents.profiles import PROFILES
 

@@ -10,8 +10,8 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from bot.first_run import repo_name
 from bot.setup import finding, platforms
+from bot.start.demo_repo import repo_name
 from core.agents.catalog import DEMO
 from core.config import Config
 from core.delivery.surface import DeliveryError

@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from urllib.parse import quote
 
+from bot.framework.welcome import WELCOME
 from bot.surfaces import make_surfaces
-from bot.welcome import WELCOME
 from core.access.people import Account, Person
 from core.config import Config
 from core.delivery.cards import Card, Text

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from core.access.people import OPERATOR, person_id_of
-from core.agenda.habits import Habits, get_habits
+from core.agenda.preferences import Habits, get_habits
 from core.config import Config
 from core.store import Db
 

@@ -3,7 +3,7 @@
 from sqlite3 import Row
 
 from core.access.people import person_id_of
-from core.agenda.habits import get_habits
+from core.agenda.preferences import get_habits
 from core.config import Config
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.requests.answerers import whom_to_notify

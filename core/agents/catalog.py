@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from core.agents.installed import Install, InstalledAgents
 from core.agents.login import LoginShell
 from core.agents.profiles import PROFILES, Profile
-from core.agents.shelf import Install, Shelf
 from core.config import Config
 from core.config.agents import AgentConfig
 from core.errors import Refusal
@@ -38,7 +38,7 @@ class Agent:
 
 class Catalog:
     def __init__(self, config: Config) -> None:
-        self.shelf = Shelf(config.data_dir)
+        self.installed = InstalledAgents(config.data_dir)
         self.login = LoginShell()
         self.faults: dict[str, str] = {}
         """Why an agent last failed to start or to work, until it has done so again."""
@@ -46,7 +46,7 @@ class Catalog:
 
     def present(self) -> list[str]:
         """Those that are disabled too."""
-        installed = [name for name, kept in self.shelf.agents.items() if kept.install]
+        installed = [name for name, kept in self.installed.agents.items() if kept.install]
         found = filter(self.is_on_path, PROFILES)
         return list(dict.fromkeys([*self._config.agents, *installed, *found, DEMO]))
 
@@ -55,7 +55,7 @@ class Catalog:
         return name in PROFILES and bool(shutil.which(PROFILES[name].command[0]))
 
     def names(self) -> list[str]:
-        return [name for name in self.present() if not self.shelf.get(name).disabled]
+        return [name for name in self.present() if not self.installed.get(name).disabled]
 
     def default_name(self) -> str:
         return self._config.default_agent or next(iter(self.names()), DEMO)
@@ -63,14 +63,14 @@ class Catalog:
     def name_of(self, typed: str) -> str:
         """An agent's name, from any spelling of it or from its id in the public registry."""
         wanted = typed.casefold()
-        known = [*self._config.agents, *self.shelf.agents, *PROFILES, DEMO]
+        known = [*self._config.agents, *self.installed.agents, *PROFILES, DEMO]
         spelled = (name for name in known if name.casefold() == wanted)
         listed = (name for name, profile in PROFILES.items() if profile.registry_id == wanted != "")
         return typed if typed in known else next(spelled, None) or next(listed, typed)
 
     def get(self, name: str) -> Agent:
         agent = self.find(name)
-        if self.shelf.get(agent.name).disabled:
+        if self.installed.get(agent.name).disabled:
             raise Refusal(
                 f"The agent `{agent.name}` is turned off.",
                 fix=f"Choose another, or have an admin send `!agents enable {agent.name}`.",
@@ -81,10 +81,10 @@ class Catalog:
         """Even if it is disabled. `install` stands in for the version that is in use."""
         name = self.name_of(name)
         settings = self.settings_of(name)
-        install = None if settings.command else install or self.shelf.get(name).install
+        install = None if settings.command else install or self.installed.get(name).install
         profile = self.profile_of(name, install)
         if install:
-            program = self.shelf.installs / install.folder / install.program
+            program = self.installed.installs / install.folder / install.program
             return Agent(name, profile, (str(program), *install.args), settings, install)
         command = tuple(settings.command or profile.command)
         if not settings.command and not (command and shutil.which(command[0])):
@@ -99,14 +99,14 @@ class Catalog:
 
     def settings_of(self, name: str) -> AgentConfig:
         """The config's, under what was applied from chat."""
-        applied = {k: v for k, v in vars(self.shelf.get(name).applied).items() if v is not None}
+        applied = {k: v for k, v in vars(self.installed.get(name).applied).items() if v is not None}
         return (self._config.agents.get(name) or AgentConfig()).model_copy(update=applied)
 
     def profile_of(self, name: str, install: Install | None = None) -> Profile:
         """By the program that the command names; else, as behind a wrapper, by the name."""
         settings = self._config.agents.get(name)
         command = (settings and settings.command) or []
-        install = None if command else install or self.shelf.get(name).install
+        install = None if command else install or self.installed.get(name).install
         programs = {Path(word).name for word in ([install.program] if install else command)}
         by_program = (p for p in PROFILES.values() if programs & {p.command[0], *p.other_programs})
         known = next(by_program, PROFILES.get(name) or (_DEMO if name == DEMO else None))
@@ -128,7 +128,7 @@ class Catalog:
             workspace,
             (*agent.profile.state, *agent.settings.state),
             sign_in=agent.profile.sign_in,
-            readable=(self.shelf.installs / install.folder,) if install else (),
+            readable=(self.installed.installs / install.folder,) if install else (),
             kind="agent",
         )
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from core.agents.installed import InstalledAgents, write_whole
 from core.agents.registry import Listing, parse_registry
-from core.agents.shelf import Shelf, write_whole
 from core.errors import Refusal
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ async def download(
     return digest.hexdigest()
 
 
-async def fetch_registry(shelf: Shelf, url: str) -> Listing:
+async def fetch_registry(installed: InstalledAgents, url: str) -> Listing:
     """A good copy replaces the cached one."""
     data = bytearray()
     try:
@@ -118,31 +118,31 @@ async def fetch_registry(shelf: Shelf, url: str) -> Listing:
     except TimeoutError:
         raise Refusal(f"{shown_url(url)} did not answer in time.", fix="Try again.") from None
     listing = await asyncio.to_thread(parse_registry, bytes(data))
-    await asyncio.to_thread(write_whole, _cache_of(shelf, url), bytes(data))
+    await asyncio.to_thread(write_whole, _cache_of(installed, url), bytes(data))
     return listing
 
 
-async def fetch_active_registry(shelf: Shelf) -> Listing:
+async def fetch_active_registry(installed: InstalledAgents) -> Listing:
     """The cached copy, marked as such, if the registry cannot be had."""
-    url = shelf.registries[shelf.active_registry]
+    url = installed.registries[installed.active_registry]
     try:
-        return await fetch_registry(shelf, url)
+        return await fetch_registry(installed, url)
     except Refusal as refusal:
-        if not (cache := _cache_of(shelf, url)).exists():
+        if not (cache := _cache_of(installed, url)).exists():
             raise
         day = time.strftime("%Y-%m-%d", time.gmtime(cache.stat().st_mtime))
-        cached = await asyncio.to_thread(read_cached_registry, shelf)
+        cached = await asyncio.to_thread(read_cached_registry, installed)
         return replace(cached, offline=f"{refusal.reason} This is the copy from {day}.")
 
 
-def read_cached_registry(shelf: Shelf) -> Listing:
+def read_cached_registry(installed: InstalledAgents) -> Listing:
     try:
         return parse_registry(
-            _cache_of(shelf, shelf.registries[shelf.active_registry]).read_bytes()
+            _cache_of(installed, installed.registries[installed.active_registry]).read_bytes()
         )
     except (OSError, Refusal):
         return Listing()
 
 
-def _cache_of(shelf: Shelf, url: str) -> Path:
-    return shelf.folder / "registries" / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json"
+def _cache_of(installed: InstalledAgents, url: str) -> Path:
+    return installed.folder / "registries" / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json"

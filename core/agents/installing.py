@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 from core.agents.catalog import Catalog
 from core.agents.fetching import download, shown_url
+from core.agents.installed import Install
 from core.agents.registry import Binary, Entry, Way, this_platform
-from core.agents.shelf import Install
 from core.agents.states import State
 from core.agents.unpacking import Unpacker, inside
 from core.config import Config
@@ -36,11 +36,13 @@ class Installer:
         self._progress = progress
 
     async def install(self, entry: Entry) -> Install:
-        """On a failure nothing is left. The folder counts only once the shelf lists it."""
+        """On a failure nothing is left. The folder counts only once it is recorded."""
         await self._catalog.login.read()
         way, seconds = choose_way(entry), self._config.limits.install_seconds
         source = entry.sources[way]
-        folder = self._catalog.shelf.installs / f"{entry.id}-{entry.version}-{secrets.token_hex(3)}"
+        folder = (
+            self._catalog.installed.installs / f"{entry.id}-{entry.version}-{secrets.token_hex(3)}"
+        )
         try:
             await asyncio.to_thread(folder.mkdir, parents=True)
             async with asyncio.timeout(seconds):

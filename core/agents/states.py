@@ -63,7 +63,7 @@ def list_statuses(
 
 
 def _here(catalog: Catalog, name: str, entry: Entry | None, doing: State | None) -> AgentStatus:
-    kept, profile = catalog.shelf.get(name), catalog.profile_of(name)
+    kept, profile = catalog.installed.get(name), catalog.profile_of(name)
     configured = bool(catalog.settings_of(name).command)
     install = None if configured else kept.install
     fault = catalog.faults.get(name, "")

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 
-from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
 from core.tasks import wait_for_event
+from core.workspaces.git_access import git_access
 from core.worktrees.base import current_branch
 from core.worktrees.snapshots import measure_uncommitted
 

@@ -4,10 +4,10 @@ import asyncio
 
 from core.config import Config
 from core.conversations.records import find_conversation
-from core.conversations.recoveries import worktree_lock
 from core.conversations.services import Services
 from core.processes.homes import private_home, remove_caches, remove_home
 from core.store import Db
+from core.workspaces.recoveries import worktree_lock
 
 
 async def clear_homes(services: Services) -> None:

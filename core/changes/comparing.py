@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from core.conversations.git_access import git_access
 from core.conversations.records import Conversation
-from core.conversations.recoveries import KEPT_DAYS, last_recovery, others_in_folder, repo_of
 from core.conversations.services import Services
 from core.conversations.turns import Turn
 from core.errors import Refusal
 from core.store import Db
+from core.workspaces.git_access import git_access
+from core.workspaces.recoveries import KEPT_DAYS, last_recovery, others_in_folder, repo_of
 from core.worktrees.diffs import fork_point
 from core.worktrees.git import Checkout
 from core.worktrees.snapshot_store import SnapshotStore

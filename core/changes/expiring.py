@@ -12,19 +12,19 @@ from core.access.people import accounts_of
 from core.changes.forgetting import ATTACHMENTS
 from core.config import Config
 from core.conversations.records import Conversation
-from core.conversations.recoveries import (
-    KEPT_DAYS,
-    Recovery,
-    drop_recovery,
-    last_recovery,
-    worktree_lock,
-)
 from core.conversations.services import Services
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
 from core.store import Db, Store
 from core.store.ages import age_cutoff
+from core.workspaces.recoveries import (
+    KEPT_DAYS,
+    Recovery,
+    drop_recovery,
+    last_recovery,
+    worktree_lock,
+)
 from core.worktrees.git import printable
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from core.conversations.records import Conversation
-from core.conversations.recoveries import repo_of
 from core.conversations.services import Services
 from core.requests.guarded import Guard, guard_of
 from core.store import Db
+from core.workspaces.recoveries import repo_of
 from core.worktrees.diffs import Diff, FileDiff, read_diff
 from core.worktrees.git import Checkout
 from core.worktrees.key_files import is_key_file

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from core.changes.rescuing import describe_rescued
 from core.conversations.records import Conversation
-from core.conversations.recoveries import KEPT_DAYS, last_recovery
 from core.delivery.cards import Block, Card, Code, Text
 from core.store import Store
+from core.workspaces.recoveries import KEPT_DAYS, last_recovery
 from core.worktrees.git import Checkout
 
 

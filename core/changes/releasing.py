@@ -17,24 +17,12 @@ from core.changes.rescuing import (
     rescue_commits,
     rescue_from_main_checkout,
 )
-from core.conversations.checkpoints import drop_checkpoints
-from core.conversations.engine import Engine
-from core.conversations.git_access import git_access
 from core.conversations.records import (
     DELETED,
     Conversation,
     find_conversation,
     get_conversation,
     update_conversation,
-)
-from core.conversations.recoveries import (
-    KEPT_DAYS,
-    Recovery,
-    others_in_folder,
-    repo_of,
-    save_recovery,
-    settle_interrupted_release,
-    worktree_lock,
 )
 from core.conversations.services import Services
 from core.conversations.stopping import stop_conversation
@@ -45,8 +33,20 @@ from core.delivery.notices import note_card, post_notice, tell_conversation
 from core.delivery.places import CONSOLE
 from core.delivery.showings import redraw_header
 from core.delivery.threads import threads_of
+from core.engine.engine import Engine
 from core.errors import Refusal, code_list
 from core.store import Db, Signal
+from core.workspaces.checkpoints import drop_checkpoints
+from core.workspaces.git_access import git_access
+from core.workspaces.recoveries import (
+    KEPT_DAYS,
+    Recovery,
+    others_in_folder,
+    repo_of,
+    save_recovery,
+    settle_interrupted_release,
+    worktree_lock,
+)
 from core.worktrees.base import fetch_base
 from core.worktrees.git import Checkout, printable
 from core.worktrees.private_branches import leave_branch
@@ -58,7 +58,7 @@ from core.worktrees.release import (
     put_away,
     remove_worktree,
 )
-from core.worktrees.shelving import Shelf, shelve
+from core.worktrees.shelving import SetAside, shelve
 from core.worktrees.snapshots import files_lock
 from core.worktrees.watching import stop_watching
 
@@ -205,7 +205,7 @@ async def _let_go(engine: Engine, stakes: Stakes) -> list[str]:
     saved = contents and await save_recovery(services, conversation, contents, name)
     await services.store.run(_mark_released, stakes)
     try:
-        await engine.release(conversation.id)
+        await engine.end_agent(conversation.id)
         if stakes.shared_with:
             return ["Its folder stays, because another conversation works in it."]
         if saved:
@@ -220,7 +220,7 @@ async def _give_up_folder(services: Services, conversation: Conversation, name: 
     """It is missing, perhaps only for now. Its git data may hold stashes and other branches."""
     news = ["Its folder was missing, so nothing in it was saved."]
     if conversation.git_dir and conversation.git_dir.exists():
-        shelf = Shelf.beside(conversation.checkout, name)
+        shelf = SetAside.beside(conversation.checkout, name)
         await stop_watching(conversation.folder)
         await shelve(repo_of(services.config, conversation), conversation.checkout, shelf)
         news.append(f"Its git data is in `{shelf.git_dir}`.")
@@ -288,7 +288,7 @@ async def delete_conversation(
         stakes = await _confirm(services, conversation_id, agreed)
         await remove_attachments(services.store, conversation)
         news = await _let_go(engine, stakes) if stakes.conversation.worktree == "ready" else []
-        await engine.release(conversation_id)
+        await engine.end_agent(conversation_id)
         if stakes.conversation.worktree == "planned" and conversation.folder.exists():
             await _remove(services, conversation)
         if stakes.conversation.worktree == "off" and conversation.git_dir:
@@ -336,7 +336,7 @@ def _delete_rows(db: Db, conversation_id: str) -> None:
 async def discard_conversation(engine: Engine, conversation_id: str) -> None:
     """Remove its agent, worktree, branch and row. Nobody is asked, and nothing is kept."""
     services = engine.services
-    await engine.release(conversation_id)
+    await engine.end_agent(conversation_id)
     if not (conversation := await services.store.run(find_conversation, conversation_id)):
         return
     await discard_worktree(services, conversation)

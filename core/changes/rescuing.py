@@ -3,12 +3,12 @@
 import json
 from collections.abc import Collection, Sequence
 
-from core.conversations.git_access import git_access
 from core.conversations.records import Conversation, get_conversation
-from core.conversations.recoveries import repo_of
 from core.conversations.services import Services
 from core.errors import code_list
 from core.store import Db
+from core.workspaces.git_access import git_access
+from core.workspaces.recoveries import repo_of
 from core.worktrees.private_branches import mark_private
 from core.worktrees.release import list_adrift
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from core.changes.expiring import expire_if_empty, expire_recoveries
 from core.changes.releasing import REMOVING, is_unused_run, read_stakes, release_worktree
-from core.conversations.engine import Engine
 from core.conversations.records import Conversation
-from core.conversations.recoveries import settle_interrupted_release
 from core.conversations.services import Services
+from core.engine.engine import Engine
 from core.errors import Refusal
 from core.store import Db
 from core.store.ages import age_cutoff
+from core.workspaces.recoveries import settle_interrupted_release
 from core.worktrees.shelving import delete_folder
 
 log = logging.getLogger(__name__)

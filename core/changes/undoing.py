@@ -4,17 +4,17 @@ import json
 import time
 from dataclasses import dataclass
 
-from core.conversations.checkpoints import get_checkpoint, note_churn
-from core.conversations.git_access import git_access
-from core.conversations.memos import add_memo, quoted
+from core.conversations.prompt_notes import add_memo, quoted
 from core.conversations.records import Conversation, get_conversation, update_conversation
-from core.conversations.recoveries import others_in_folder, restore_worktree, worktree_lock
 from core.conversations.services import Services
 from core.conversations.transcript import close_reply
 from core.conversations.turns import Turn, running_turn
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.errors import Refusal
 from core.store import Db, Signal
+from core.workspaces.checkpoints import get_checkpoint, note_churn
+from core.workspaces.git_access import git_access
+from core.workspaces.recoveries import others_in_folder, restore_worktree, worktree_lock
 from core.worktrees.git import Checkout
 from core.worktrees.rewinding import prepare_rewind, rewind
 from core.worktrees.snapshot_store import with_snapshots

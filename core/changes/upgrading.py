@@ -7,13 +7,13 @@ a branch that a person had named bore no mark.
 import logging
 from contextlib import suppress
 
-from core.conversations.forking import hold_forked_files
-from core.conversations.git_access import git_access
 from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
 from core.store.settings import get_setting, set_setting
+from core.workspaces.fork import hold_forked_files
+from core.workspaces.git_access import git_access
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout, is_repository
 from core.worktrees.private_branches import has_unshared_commits, leave_branch, mark_private

@@ -1,1 +1,1 @@
-"""Conversations: their rows, their queue, and the task that runs their turns."""
+"""The rows of conversations, their turns, queues and transcripts."""

@@ -22,7 +22,7 @@ _PORTS = range(20_000, 32_000)
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class StartSpec:
     """Where and with what a conversation runs, already checked."""
 
     repo: str
@@ -52,7 +52,7 @@ def title_from(task: str) -> str:
 def create_conversation(
     db: Db,
     config: Config,
-    plan: Blueprint,
+    spec: StartSpec,
     owner: Person,
     place: Place,
     title: str,
@@ -62,15 +62,15 @@ def create_conversation(
     """Make the row, or take over a spare's, and show its header. It runs once a turn is queued."""
     _check_rate(db, config, owner, now)
     sql = "SELECT 1 FROM conversations WHERE repo = ? AND branch = ? AND worktree = 'planned'"
-    if plan.branch and db.value(sql, plan.repo, plan.branch):
+    if spec.branch and db.value(sql, spec.repo, spec.branch):
         raise Refusal(
-            f"Another conversation is starting on `{plan.branch}`, so nothing was started.",
+            f"Another conversation is starting on `{spec.branch}`, so nothing was started.",
             fix="Choose another `name=`, or leave it out to get a new branch.",
         )
-    conversation_id = spare_id or insert_conversation(db, config, plan, now)
+    conversation_id = spare_id or insert_conversation(db, config, spec, now)
     console = place if place.platform == CONSOLE else console_thread(conversation_id)
-    extras = get_conversation(db, conversation_id).extras | plan.extras
-    if "mode" in plan.choices:
+    extras = get_conversation(db, conversation_id).extras | spec.extras
+    if "mode" in spec.choices:
         extras["mode_by"] = owner.id
     db.update(
         "conversations",
@@ -81,14 +81,14 @@ def create_conversation(
         owner_name=owner.name,
         place=place.key,
         console=console.key,
-        warning=plan.warning,
-        choices=json.dumps(plan.choices),
-        extras=json.dumps(extras | ({"carries_on": True} if plan.carries_on else {})),
+        warning=spec.warning,
+        choices=json.dumps(spec.choices),
+        extras=json.dumps(extras | ({"carries_on": True} if spec.carries_on else {})),
         created_at=now,
         updated_at=now,
     )
-    if plan.host:
-        _move_in(db, conversation_id, plan.host.id)
+    if spec.host:
+        _move_in(db, conversation_id, spec.host.id)
     for thread in {place, console}:
         bind_thread(db, thread, conversation_id, now)
     redraw_header(db, conversation_id)
@@ -96,11 +96,11 @@ def create_conversation(
     return conversation_id
 
 
-def insert_conversation(db: Db, config: Config, plan: Blueprint, now: float) -> str:
+def insert_conversation(db: Db, config: Config, spec: StartSpec, now: float) -> str:
     """A row that says where it will run. Until it has an owner and a place, it is a spare."""
     conversation_id = new_conversation_id(db)
     nowhere = console_thread(conversation_id).key
-    own_folder = config.worktree_root / plan.repo / conversation_id
+    own_folder = config.worktree_root / spec.repo / conversation_id
     db.insert(
         "conversations",
         id=conversation_id,
@@ -110,16 +110,16 @@ def insert_conversation(db: Db, config: Config, plan: Blueprint, now: float) -> 
         owner_name="",
         place=nowhere,
         console=nowhere,
-        repo=plan.repo,
-        project=plan.project,
-        agent=plan.agent,
-        isolation=plan.isolation,
-        image=plan.image,
-        worktree="planned" if plan.worktree else "off",
-        folder=str(own_folder if plan.worktree else config.repos[plan.repo].path),
+        repo=spec.repo,
+        project=spec.project,
+        agent=spec.agent,
+        isolation=spec.isolation,
+        image=spec.image,
+        worktree="planned" if spec.worktree else "off",
+        folder=str(own_folder if spec.worktree else config.repos[spec.repo].path),
         port=_PORTS[(db.value("SELECT max(rowid) FROM conversations") or 0) % len(_PORTS)],
-        branch=plan.branch or (f"agent/{conversation_id}" if plan.worktree else None),
-        base=plan.base,
+        branch=spec.branch or (f"agent/{conversation_id}" if spec.worktree else None),
+        base=spec.base,
         created_at=now,
         updated_at=now,
     )

@@ -7,7 +7,7 @@ from core.agents.profiles import Profile
 from core.agents.traffic import Json
 from core.config import Config
 from core.conversations.creating import title_from
-from core.conversations.memos import restart_from_recap
+from core.conversations.prompt_notes import restart_from_recap
 from core.conversations.records import (
     Conversation,
     get_conversation,
@@ -15,7 +15,7 @@ from core.conversations.records import (
     update_conversation,
 )
 from core.requests.actions import text_of
-from core.requests.rows import Draft, Request
+from core.requests.rows import NewRequest, Request
 from core.store import Db
 
 _CALLS_SEARCHED = 200
@@ -53,7 +53,7 @@ def plan_in(db: Db, conversation_id: str, profile: Profile, call: Json, *, plann
 
 def plan_draft(
     config: Config, conversation: Conversation, profile: Profile, plan: str, options: list[Json]
-) -> Draft:
+) -> NewRequest:
     """With no `options`, no call waits for it."""
     always_plans = _configured_mode(config, conversation).casefold() == "plan"
     body = {
@@ -62,7 +62,7 @@ def plan_draft(
         "movable": conversation.worktree == "off" and conversation.git_dir is not None,
         "next_mode": (profile.asking_mode or "default") if always_plans else None,
     }
-    return Draft("plan", f"Plan: {title_from(plan)}", body)
+    return NewRequest("plan", f"Plan: {title_from(plan)}", body)
 
 
 def leave_plan_mode(db: Db, request: Request) -> None:

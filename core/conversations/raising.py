@@ -9,7 +9,7 @@ from pathlib import Path
 from core.agents.catalog import Agent, Catalog
 from core.config import Config
 from core.config.isolation import Level
-from core.conversations.memos import add_memo, restart_from_recap
+from core.conversations.prompt_notes import add_memo, restart_from_recap
 from core.conversations.records import (
     Conversation,
     find_conversation,

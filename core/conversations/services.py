@@ -37,7 +37,7 @@ class Hooks:
     """Before the first use of a worktree that was made in advance."""
     restore: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
     """Brings back a released worktree, and marks it ready."""
-    furnish: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
+    set_up: tuple[Callable[[Conversation], Awaitable[None]], ...] = ()
     """Readies a new or restored worktree, before an agent starts in it."""
     admit: tuple[Callable[[Conversation, Turn], Awaitable[bool]], ...] = ()
     """Before the agent is started. False, with a request opened, parks the turn unsent."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
 from core.conversations.askers import add_askers
-from core.conversations.memos import quoted
+from core.conversations.prompt_notes import quoted
 from core.conversations.records import update_conversation
 from core.conversations.turns import (
     WAKE,

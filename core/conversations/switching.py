@@ -3,7 +3,7 @@
 import json
 
 from core.access.people import Person
-from core.conversations.memos import restart_from_recap
+from core.conversations.prompt_notes import restart_from_recap
 from core.conversations.records import (
     Conversation,
     get_conversation,

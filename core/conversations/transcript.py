@@ -26,7 +26,7 @@ class Entry:
     text: str
 
 
-class Scribe:
+class TranscriptWriter:
     """Writes one batch of an agent's updates, inside one transaction."""
 
     def __init__(self, db: Db, conversation_id: str, turn_id: int | None) -> None:

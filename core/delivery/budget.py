@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from core.delivery.places import Place
 from core.delivery.showings import Priority
-from core.delivery.surface import Call, Rate
+from core.delivery.surface import Operation, Rate
 
 _MARGIN = 1.02
 """Calls do not arrive quite when they leave, so every period is taken as this much longer."""
@@ -54,7 +54,7 @@ class Meter:
 
 @dataclass(eq=False)
 class Claim:
-    call: Call
+    call: Operation
     place: Place
     priority: Priority
     granted: asyncio.Future[None] = field(default_factory=asyncio.Future)
@@ -65,12 +65,12 @@ class Budget:
         self.growing = 0
         self._rates = rates
         self._meters: dict[tuple[Rate, str], Meter] = {}
-        self._paused: dict[tuple[Call, str], float] = {}
+        self._paused: dict[tuple[Operation, str], float] = {}
         self._claims: list[Claim] = []
         self._timer: asyncio.TimerHandle | None = None
         self._swept_at = 0.0
 
-    def claim(self, call: Call, place: Place, priority: Priority) -> Claim:
+    def claim(self, call: Operation, place: Place, priority: Priority) -> Claim:
         """Join the queue. Among equals, whoever has waited longest goes first."""
         claim = Claim(call, place, priority)
         self._claims.append(claim)
@@ -82,11 +82,11 @@ class Budget:
             claim.priority = priority
             self._grant()
 
-    def pause(self, call: Call, place: Place, seconds: float) -> None:
+    def pause(self, call: Operation, place: Place, seconds: float) -> None:
         """The platform said to wait. That holds for the narrowest scope that the call has."""
         self._paused[self._pause_key(call, place)] = time.monotonic() + seconds
 
-    def _pause_key(self, call: Call, place: Place) -> tuple[Call, str]:
+    def _pause_key(self, call: Operation, place: Place) -> tuple[Operation, str]:
         scopes = (_scope(rate, place) for rate in self._rates if call in rate.calls)
         return call, max(scopes, key=len, default="")
 

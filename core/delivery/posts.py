@@ -7,7 +7,7 @@ from core.delivery.cards import Card, File
 from core.delivery.fitting import Part
 from core.delivery.places import Place
 from core.delivery.showings import MARKED, CardKey, Priority, Showing
-from core.delivery.surface import Call
+from core.delivery.surface import Operation
 from core.store import Db
 
 LEFT_ALONE = ""
@@ -25,7 +25,7 @@ class Post:
 
 @dataclass(frozen=True)
 class Send:
-    call: Call
+    call: Operation
     slot: str
     part: Part = Card()  # noqa: RUF009 (frozen)
     digest: str = ""

@@ -7,7 +7,7 @@ from core.delivery.cards import Card, File
 from core.delivery.events import Attachment, Quote
 from core.delivery.places import Place
 
-Call = Literal["post", "edit", "delete", "upload", "find"]
+Operation = Literal["post", "edit", "delete", "upload", "find"]
 
 
 class DeliveryError(Exception):
@@ -49,7 +49,7 @@ class Rate:
     With `burst`, they also come no faster than their average once that many are spent.
     """
 
-    calls: tuple[Call, ...]
+    calls: tuple[Operation, ...]
     count: int
     seconds: float
     per: Literal["platform", "channel", "thread"] = "platform"

@@ -58,7 +58,7 @@ def operator_home(launch: Launch) -> Path:
     return Path(launch.env.get("HOME") or Path.home())
 
 
-def furnish_home(config: Config, launch: Launch) -> list[Mount]:
+def prepare_home(config: Config, launch: Launch) -> list[Mount]:
     real = operator_home(launch)
     own = UntrustedFolder(private_home(config, launch.workspace.conversation_id))
     own.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,7 +76,7 @@ def furnish_home(config: Config, launch: Launch) -> list[Mount]:
     return mounts
 
 
-def furnish_python(config: Config, launch: Launch) -> dict[str, str]:
+def prepare_python(config: Config, launch: Launch) -> dict[str, str]:
     """Variables that let `pip install --user` write, though `~/.local/bin` may be read-only."""
     real = operator_home(launch)
     own = UntrustedFolder(private_home(config, launch.workspace.conversation_id))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from core.config import Config
 from core.errors import Refusal
-from core.processes.homes import furnish_python, operator_home
+from core.processes.homes import operator_home, prepare_python
 from core.processes.installations import installation, linked_tools, toolchains
 from core.processes.launch import Launch, Mount, run_briefly
 from core.processes.view import inside_env, prepare_view
@@ -84,7 +84,7 @@ class Sandbox:
             *(word for mount in mounts for word in _options(mount)),
             *("--remount-ro", "/", "--chdir", str(launch.workspace.cwd), "--", *launch.command),
         )
-        env = inside_env(launch) | furnish_python(self._config, launch)
+        env = inside_env(launch) | prepare_python(self._config, launch)
         return replace(launch, command=command, env=env)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from core.config import Config
 from core.config.isolation import Paths
 from core.errors import Refusal
-from core.processes.homes import furnish_home, operator_home
+from core.processes.homes import operator_home, prepare_home
 from core.processes.installations import named_file
 from core.processes.launch import Launch, Mount, Workspace
 from core.processes.untrusted import UntrustedFolder
@@ -105,7 +105,7 @@ def prepare_view(
         _refuse_if_it_holds(path, secret)
     mounts = [
         *_read_only([*system, *guessed, *named, *given], {*hidden, home}),
-        *furnish_home(config, launch),
+        *prepare_home(config, launch),
         *(Mount(path, path, writable=True) for path in writable),
         *_git_mounts(config, workspace),
     ]

@@ -4,11 +4,11 @@ from collections.abc import Container
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.requests.actions import ToolAction, digest
-from core.requests.rows import Answer, Draft, Request, get_request
+from core.requests.rows import Answer, NewRequest, Request, get_request
 from core.store import Db
 
 
-def fingerprint_of(draft: Draft | Request) -> str:
+def fingerprint_of(draft: NewRequest | Request) -> str:
     if draft.kind == "approval":
         return ToolAction(**draft.body["action"]).fingerprint
     return digest(draft.kind, *(draft.body.get(k) for k in ("plan", "message", "schema", "url")))
@@ -40,7 +40,7 @@ def _answer_to(db: Db, request_id: int) -> Answer | None:
 
 
 def spend_grant(
-    db: Db, conversation_id: str, draft: Draft, lapsed: Container[str], now: float
+    db: Db, conversation_id: str, draft: NewRequest, lapsed: Container[str], now: float
 ) -> Answer | None:
     """The earlier answer that covers this. A second person is asked each time.
 

@@ -22,7 +22,7 @@ Kind = Literal["approval", "plan", "question", "link", "budget", "settings"]
 
 
 @dataclass(frozen=True)
-class Draft:
+class NewRequest:
     """A request that has not been opened, and may not need to be."""
 
     kind: Kind
@@ -88,7 +88,7 @@ def is_blocked(db: Db, conversation_id: str) -> bool:
 
 
 def open_request(
-    db: Db, conversation_id: str, turn_id: int | None, draft: Draft, now: float
+    db: Db, conversation_id: str, turn_id: int | None, draft: NewRequest, now: float
 ) -> int:
     # The conversation may have another agent by the time that the card is last drawn.
     agent = db.value("SELECT agent FROM conversations WHERE id = ?", conversation_id)

@@ -1,1 +1,1 @@
-"""From a change to its merge: runs, checks, commits and races."""
+"""From a change to its merge: commits, findings and races."""

@@ -9,15 +9,15 @@ from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import title_from
-from core.conversations.folders import prepare_folder
-from core.conversations.git_access import git_access
-from core.conversations.memos import add_memo
+from core.conversations.prompt_notes import add_memo
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.services import Services
 from core.conversations.turns import Turn, running_turn
 from core.errors import Refusal
 from core.shipping.withholding import check_push, sift
 from core.store import Db
+from core.workspaces.git_access import git_access
+from core.workspaces.prepare import prepare_folder
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout, printable
 from core.worktrees.merging import Conflict, merge_in

@@ -9,7 +9,7 @@ from core.conversations.turns import Turn, drop_queued_turn, queued_turns
 from core.delivery.notices import note_card, tell_conversation
 from core.delivery.showings import CardKey, Priority, redraw
 from core.errors import Refusal
-from core.shipping.runs import stop_everything
+from core.runs.runs import stop_everything
 from core.store import Db
 from core.worktrees.diffs import fork_point
 from core.worktrees.snapshots import changes_between

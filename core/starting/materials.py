@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.agents.traffic import Json
 from core.changes.forgetting import ATTACHMENTS
-from core.conversations.memos import quoted
+from core.conversations.prompt_notes import quoted
 from core.delivery.events import Attachment, Quote
 from core.delivery.plain import fenced
 from core.errors import Refusal

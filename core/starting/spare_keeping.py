@@ -9,11 +9,8 @@ from pathlib import Path
 
 from core.agents.catalog import DEMO
 from core.changes.releasing import discard_conversation, discard_worktree
-from core.conversations.checkpoints import checkpoint_in_advance
-from core.conversations.engine import Engine
-from core.conversations.folders import let_git_finish, prepare_folder
 from core.conversations.records import Conversation, patch_conversation, update_conversation
-from core.conversations.recoveries import others_in_folder
+from core.engine.engine import Engine
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation, default_image
 from core.starting.spares import (
@@ -26,6 +23,9 @@ from core.starting.spares import (
 )
 from core.store import Db
 from core.tasks import wait_for_event
+from core.workspaces.checkpoints import checkpoint_in_advance
+from core.workspaces.prepare import let_git_finish, prepare_folder
+from core.workspaces.recoveries import others_in_folder
 from core.worktrees.base import Base, fetch_base
 from core.worktrees.copying import list_ignored
 from core.worktrees.git import Checkout, is_repository
@@ -77,7 +77,7 @@ class SpareKeeper:
         base = await self._fetch_base_if_fresh(conversation)
         remake = base is None and not await self._may_hold_work(conversation)
         if remake:
-            await self._engine.release(conversation.id)
+            await self._engine.end_agent(conversation.id)
             await discard_worktree(self._services, conversation)
 
         def checked(db: Db) -> None:

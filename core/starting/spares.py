@@ -6,7 +6,7 @@ from typing import Self
 
 from core.config import Config
 from core.config.isolation import Level
-from core.conversations.creating import Blueprint, insert_conversation
+from core.conversations.creating import StartSpec, insert_conversation
 from core.conversations.records import Conversation
 from core.store import Db, Signal
 
@@ -26,7 +26,7 @@ class Kind:
     image: str | None
 
     @classmethod
-    def of(cls, source: Blueprint | Conversation) -> Self:
+    def of(cls, source: StartSpec | Conversation) -> Self:
         return cls(source.repo, source.project, source.agent, source.isolation, source.image)
 
 
@@ -48,16 +48,16 @@ def recent_kinds(db: Db) -> list[Kind]:
 
 
 def add_spare(db: Db, config: Config, kind: Kind) -> str:
-    return insert_conversation(db, config, Blueprint(**asdict(kind)), time.time())
+    return insert_conversation(db, config, StartSpec(**asdict(kind)), time.time())
 
 
-def take_spare(db: Db, plan: Blueprint) -> str | None:
+def take_spare(db: Db, spec: StartSpec) -> str | None:
     """Its worktree is checked against the base before anything runs in it."""
-    if not plan.worktree or plan.base or plan.branch or plan.host:
+    if not spec.worktree or spec.base or spec.branch or spec.host:
         return None
     db.signal(SPARE_WANTED, None)
     for spare in list_spares(db):
-        if Kind.of(spare) == Kind.of(plan) and spare.extras.get("spare"):
+        if Kind.of(spare) == Kind.of(spec) and spare.extras.get("spare"):
             return spare.id
     return None
 

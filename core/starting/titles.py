@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from core.agents.traffic import Ask, Json
 from core.conversations.creating import title_from
-from core.conversations.opening import start_link
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.conversations.services import Services
+from core.engine.sessions import start_link
 from core.processes.homes import private_home, remove_home
 from core.processes.launch import Workspace
 from core.store import Db

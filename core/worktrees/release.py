@@ -16,7 +16,7 @@ from core.worktrees.create import add_worktree, repo_locks
 from core.worktrees.git import Checkout, GitError
 from core.worktrees.private_branches import mark_private
 from core.worktrees.rewinding import rewind
-from core.worktrees.shelving import Shelf, delete_folder, is_cache, shelve, thin_out
+from core.worktrees.shelving import SetAside, delete_folder, is_cache, shelve, thin_out
 from core.worktrees.snapshot_store import SnapshotStore, with_snapshots
 from core.worktrees.snapshots import Snapshot, files_lock, own_index, scan
 
@@ -158,7 +158,7 @@ async def save_contents(checkout: Checkout, contents: Contents, ref: str) -> Non
     await checkout.git("update-ref", ref, work)
 
 
-async def put_away(repo: Checkout, checkout: Checkout, contents: Contents, shelf: Shelf) -> None:
+async def put_away(repo: Checkout, checkout: Checkout, contents: Contents, shelf: SetAside) -> None:
     """Hold `files_lock`, and save the contents first. The shelf keeps all that they lack."""
     # A filter may drop part of a file, and git does not look at one that it assumes unchanged.
     whole = (":(attr:!filter)", ":(attr:filter=lfs)")

@@ -23,7 +23,7 @@ _CACHES = ("node_modules", "__pycache__", ".venv")
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SetAside:
     files: Path
     git_dir: Path
     """The worktree's own git data, which holds its submodules' repositories."""
@@ -41,7 +41,7 @@ def is_cache(folder: Path) -> bool:
     return is_marked and folder.is_dir() and not folder.is_symlink()
 
 
-async def shelve(repo: Checkout, checkout: Checkout, shelf: Shelf) -> None:
+async def shelve(repo: Checkout, checkout: Checkout, shelf: SetAside) -> None:
     """It can be run again after a crash."""
     assert checkout.git_dir
     async with repo_locks[repo.folder]:
@@ -51,7 +51,7 @@ async def shelve(repo: Checkout, checkout: Checkout, shelf: Shelf) -> None:
                 source.rename(target)
 
 
-async def thin_out(shelf: Shelf, recorded: Iterable[str], caches: Iterable[str]) -> None:
+async def thin_out(shelf: SetAside, recorded: Iterable[str], caches: Iterable[str]) -> None:
     """Delete what git can give back, and what a tool can."""
 
     def delete() -> None:
@@ -68,7 +68,7 @@ async def thin_out(shelf: Shelf, recorded: Iterable[str], caches: Iterable[str])
     await asyncio.to_thread(delete)
 
 
-async def unshelve(shelf: Shelf, checkout: Checkout, *, overwrite: bool) -> bool:
+async def unshelve(shelf: SetAside, checkout: Checkout, *, overwrite: bool) -> bool:
     """False if something stays on the shelf, as the worktree now has another file by its name."""
 
     def move() -> bool:

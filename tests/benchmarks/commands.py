@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.cli import main as cli
-from bot.wiring import REGISTRY
+from bot.features.wiring import REGISTRY
 from tests.benchmarks.harness import shown_at, source_tree
 from tests.support.chat import Feed, Person, Platform
 from tests.support.daemon import Daemon
@@ -81,7 +81,7 @@ NEW_THREAD = ("!fork", "!new")
 
 
 @dataclass
-class Seat:
+class Slot:
     platform: Platform
     person: Person
     thread: Feed
@@ -117,7 +117,7 @@ async def sit(daemon, platform, lines, calls):
     write = f"mkdir {name}; seq {lines} | split -l 100 -d -a 2 --additional-suffix=.txt - {name}/"
     await ada.reply(thread, f"[[tools {calls}]] [[unasked {write}; mv {name}/00.txt {name}/0.txt]]")
     await thread.wait_for("changed", "Undo")
-    return Seat(platform, ada, thread, name)
+    return Slot(platform, ada, thread, name)
 
 
 async def time_subcommands(daemon, conversation_id):
@@ -162,8 +162,8 @@ async def measure(stack, files, lines, calls):
         pace = asyncio.create_task(
             asyncio.sleep(ROUND_SECONDS * SEVERAL_POSTS.get(step.split()[0], 1))
         )
-        for seat in seats:
-            seconds[step].append(await seat.time(step, words))
+        for slot in seats:
+            seconds[step].append(await slot.time(step, words))
         await pace
     seconds |= await time_subcommands(daemon, seats[0].id)
     assert "Traceback" not in daemon.log, daemon.log

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from core.worktrees.git import Checkout
-from core.worktrees.handover import Handover
+from core.worktrees.git_sync import GitSync
 from core.worktrees.history import History
 from tests.benchmarks.harness import report, report_median, seconds_for, source_tree
 from tests.support.containers import IMAGE, container_config
@@ -46,7 +46,7 @@ def new_worktree(site, name):
 
 async def measure(site, level):
     def handover():
-        return Handover(site.supervisor, site.config, site.workspace)
+        return GitSync(site.supervisor, site.config, site.workspace)
 
     site.supervisor.before_isolating = [lambda _: handover().begin()]
     site.move(isolation=level, image=IMAGE)

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.backup import make_backup, restore_backup
+from bot.cli._backup import make_backup, restore_backup
 from core.agenda.schedules import list_schedules, schedules_due
-from core.agents.shelf import Shelf, write_whole
+from core.agents.installed import InstalledAgents, write_whole
 from core.delivery.notices import get_notice, note_card, post_notice
 from core.delivery.places import Place
 from core.errors import Refusal
@@ -46,13 +46,16 @@ def test_nothing_is_overwritten_by_a_backup_or_by_a_bad_restore(tmp_path):
     write_whole(data / "agents/agents.json", b'{"agents": {"otter": {"disabled": true}}}')
     assert (restore_backup(data, backup) / "threadhand.db").read_bytes() == store
     assert restore_backup(tmp_path / "another machine", backup) is None
-    assert Shelf(data).get("otter").disabled and not Shelf(tmp_path / "another machine").agents
+    assert (
+        InstalledAgents(data).get("otter").disabled
+        and not InstalledAgents(tmp_path / "another machine").agents
+    )
 
 
 KILLED_AT_STEP = """
 import os, sys
 from pathlib import Path
-from bot import backup
+from bot.cli import _backup as backup
 from core.store import store
 
 def in_a_copy(work, *args):

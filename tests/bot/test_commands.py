@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.dispatch import parse_command
-from bot.wiring import REGISTRY
+from bot.features.wiring import REGISTRY
 from core.errors import Refusal
 
 NAMES = sorted(name for name in REGISTRY.commands if name.isalpha())

@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot import briefing, scheduler
-from bot.briefing import send_daily
-from bot.cards.listings import listing_card
-from bot.commands.digest import read_choices
+from bot.features.inbox import sending
+from bot.features.inbox.cards import listing_card
+from bot.features.inbox.digest import read_choices
+from bot.features.inbox.sending import send_daily
+from bot.framework import scheduler
 from core.access.people import OPERATOR, Account, identify, remember_account
 from core.agenda import schedules
 from core.agenda.days import digests_due
@@ -19,12 +20,12 @@ from core.agenda.gathering import Gatherer
 from core.agenda.listings import latest_daily
 from core.agenda.when import parse_when
 from core.config import Config
-from core.conversations.creating import Blueprint, create_conversation
+from core.conversations.creating import StartSpec, create_conversation
 from core.delivery.directory import Directory
 from core.delivery.places import Place, console_thread
 from core.delivery.plain import card_text
 from core.delivery.surface import Unavailable
-from core.requests.rows import Draft, open_request
+from core.requests.rows import NewRequest, open_request
 from core.store import Db, Store
 from core.tasks import Tasks
 
@@ -47,11 +48,11 @@ class World:
         return datetime.fromisoformat(local).replace(tzinfo=self.zone).timestamp()
 
     async def ask(self, count=1, place=None):
-        plan_request = Draft("plan", "A plan", {"plan": "Do it.", "movable": False})
+        plan_request = NewRequest("plan", "A plan", {"plan": "Do it.", "movable": False})
 
         def ask(db):
-            plan, at = Blueprint("shop", "demo", "host"), place or console_thread("one")
-            asker = create_conversation(db, self.config, plan, self.person, at, "Task", 0)
+            spec, at = StartSpec("shop", "demo", "host"), place or console_thread("one")
+            asker = create_conversation(db, self.config, spec, self.person, at, "Task", 0)
             for _ in range(count):
                 open_request(db, asker, None, plan_request, 0)
 
@@ -112,7 +113,7 @@ async def test_once_a_day_across_restarts_and_downtime(make_world):
 
 
 async def test_a_digest_waits_for_a_platform_that_is_down(make_world, monkeypatch):
-    monkeypatch.setattr(briefing, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(sending, "RETRY_SECONDS", 0)
     world, mina = make_world(), Account("slack", "U1", "mina")
     only_mina = {"web": {"enabled": False}, "access": {"members": [mina.key]}}
     world.config = Config(data_dir=world.folder, digest=world.config.digest, **only_mina)

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.blueprints import choose_project
-from bot.named import named_in, pointed_at
-from bot.options import Unclear
+from bot.start.named import named_in, pointed_at
+from bot.start.options import Unclear
+from bot.start.resolve import choose_project
 from core.config import Config
 
 NAMES = ["flask", "flask-login", "next.js"]

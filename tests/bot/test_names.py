@@ -9,12 +9,12 @@ from sqlite3 import connect
 import pytest
 
 import adapters.web.pages.inbox
-import bot.mcp.tools.asking
+import bot.features.teamwork.asking_tools
 from adapters.web.console import all_routes
-from bot.commands import agent_tools
-from bot.feature import Command, Feature, Handler
-from bot.table import Registry
-from bot.wiring import FEATURES
+from bot.features.teamwork import agent_tools
+from bot.features.wiring import FEATURES
+from bot.framework.feature import Command, Feature, Handler
+from bot.framework.registry import Registry
 from core.names import RepeatedName
 from core.store import migrate
 
@@ -34,7 +34,9 @@ def test_two_features_cannot_share_a_name(feature, said):
 
 
 def test_two_tools_cannot_share_a_name(monkeypatch):
-    monkeypatch.setattr(bot.mcp.tools.asking, "TOOLS", bot.mcp.tools.asking.TOOLS * 2)
+    monkeypatch.setattr(
+        bot.features.teamwork.asking_tools, "TOOLS", bot.features.teamwork.asking_tools.TOOLS * 2
+    )
     with pytest.raises(RepeatedName, match="tools are both `ask_person`"):
         runpy.run_path(agent_tools.__file__)
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.calls import Task
-from bot.options import (
+from bot.framework.calls import Task
+from bot.start.options import (
     OPTION_NAMES,
     Unclear,
     listed,

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from bot.pruning import MOST_KEPT, prune_store
+from bot.features.operations.pruning import MOST_KEPT, prune_store
 from core.delivery.places import Place
 from core.delivery.showings import CardKey, show
 from core.store.ages import note_time

@@ -2,16 +2,16 @@
 
 import pytest
 
-from bot.cards.header import header_card
-from bot.cards.replies import reply_card
-from bot.cards.results import result_card
+from bot.features.thread.header_card import header_card
+from bot.features.thread.reply_cards import reply_card
+from bot.features.thread.result_card import result_card
 from core.agents.profiles import Profile
 from core.agents.traffic import Update
 from core.conversations.records import update_conversation
 from core.conversations.turns import Ending, end_turn
-from core.conversations.updates import record_updates
 from core.delivery.plain import card_text
-from tests.support.desk import Desk
+from core.engine.updates import record_updates
+from tests.support.in_memory import Desk
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import time
 from types import SimpleNamespace
 
-from bot.app import App
 from bot.dispatch import Dispatcher
-from bot.wiring import REGISTRY
+from bot.features.wiring import REGISTRY
+from bot.framework.app import App
 from core.access.people import Account
 from core.config import Config
 from core.delivery.directory import Directory

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from core.access.people import Account, remember_account
 from core.access.zones import first_zone, zone_of
-from core.agenda.habits import choose_habits, get_habits
+from core.agenda.preferences import choose_habits, get_habits
 from core.board.choices import Choices
 from core.board.page import lens_of
 from core.config.limits import LimitsConfig
-from core.conversations.gates import admit_by_budget
-from tests.support.desk import Desk
+from core.engine.gates import admit_by_budget
+from tests.support.in_memory import Desk
 
 OWNER = "slack:OWNER"
 

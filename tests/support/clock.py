@@ -26,7 +26,7 @@ class Clock:
 
 def follow_clock(path):
     """In the daemon."""
-    from bot import scheduler
+    from bot.framework import scheduler
 
     real, file = time.time, Path(path)
     time.time = lambda: real() + float(file.read_text())

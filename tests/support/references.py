@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from bot.cli import main as cli
-from bot.commands.help import usage_of
-from bot.feature import Scope
-from bot.wiring import REGISTRY
+from bot.features.thread.help import usage_of
+from bot.features.wiring import REGISTRY
+from bot.framework.feature import Scope
 from core.access.people import Role
 from core.config import Config
 

@@ -16,7 +16,7 @@ from core.delivery.gaps import find_gap, set_heard
 from core.delivery.places import Place
 from core.delivery.threads import bind_thread, listen_in
 from core.store.ages import note_time
-from tests.support.desk import Desk
+from tests.support.in_memory import Desk
 
 HOUR, DAY = 3600, 86_400
 NOON = datetime(2030, 3, 4, 12, tzinfo=UTC).timestamp()

@@ -5,7 +5,7 @@ import pytest
 from core.agents.pipes import LineTooLong, Pipe
 from core.agents.traffic import Update
 from core.config.limits import LimitsConfig
-from core.conversations.allowance import MOST_POSTS, Allowance
+from core.engine.output_limits import MOST_POSTS, Allowance
 
 
 def pipe_of(data):

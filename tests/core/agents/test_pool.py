@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from core.agents.pool import Pool
 from core.delivery.masking import Masker
-from core.fleet.protocol_log import redacted
+from core.exports.protocol_log import redacted
 
 
 class Tenant:

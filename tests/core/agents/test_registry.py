@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.fleet.settings import parse_process
+from bot.features.agents.settings import parse_process
 from core.agents.catalog import Catalog
 from core.agents.fetching import check_url, fetch_registry, shown_url
 from core.agents.installing import Installer
@@ -148,13 +148,13 @@ async def test_installing_by_uv_and_what_the_agent_is_given(tmp_path, monkeypatc
     async with serve_registry() as registry:
         registry.list("otter", "1.0", uvx={"package": "otter-acp==1.0"})
         registry.list("elk", "1.0", uvx={"package": "elk-acp==1.0"})
-        listing = await fetch_registry(catalog.shelf, registry.url)
+        listing = await fetch_registry(catalog.installed, registry.url)
 
     with pytest.raises(Refusal, match=r"elk-acp==1.0` failed"):
         await installer.install(listing.entries[1])
-    assert catalog.shelf.orphans() == []
+    assert catalog.installed.orphans() == []
     install = await installer.install(listing.entries[0])
-    await catalog.shelf.change("otter", installs={"1.0": install}, version="1.0")
+    await catalog.installed.change("otter", installs={"1.0": install}, version="1.0")
 
     states = list_statuses(Catalog(config), listing, {}, everything=True)
     assert {each.name: (each.state, each.source) for each in states} == {

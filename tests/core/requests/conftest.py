@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.desk import Desk
+from tests.support.in_memory import Desk
 
 
 @pytest.fixture

@@ -2,29 +2,29 @@ from dataclasses import replace
 
 import pytest
 
-from bot.cards.requests import request_card, request_row
+from bot.features.requests.cards import request_card, request_row
 from core.agents.catalog import Agent
 from core.agents.profiles import PROFILES
 from core.config.agents import AgentConfig
 from core.config.limits import LimitsConfig
-from core.conversations.answered import take_responses
-from core.conversations.asking import MOST_OPEN, put_to_people, question_draft
-from core.conversations.creating import Blueprint, create_conversation
-from core.conversations.gates import admit_by_budget, admit_by_settings, read_settings_files
+from core.conversations.creating import StartSpec, create_conversation
 from core.conversations.records import patch_conversation
 from core.conversations.stopping import expire_requests, retry_turn, stop_conversation
 from core.conversations.switching import switch_agent
 from core.conversations.turns import Ending, Prompt, end_turn, queue_turn
 from core.delivery.places import console_thread
 from core.delivery.plain import card_text
+from core.engine.agent_answers import take_responses
+from core.engine.agent_requests import MOST_OPEN, put_to_people, question_draft
+from core.engine.gates import admit_by_budget, admit_by_settings, read_settings_files
 from core.errors import Refusal
-from core.fleet.errands import record_errand
 from core.requests.answerers import may_answer, whom_to_notify
 from core.requests.answers import answer_in_words
 from core.requests.modes import check_mode
 from core.requests.policy import judge_command
 from core.requests.rows import get_request, open_requests, withdraw_request
-from tests.support.desk import ACCOUNTS, OPTIONS, Desk
+from core.teamwork.messages import record_errand
+from tests.support.in_memory import ACCOUNTS, OPTIONS, Desk
 
 
 def labels(card):
@@ -124,8 +124,8 @@ def test_whoever_had_a_hand_in_any_turn_is_no_second_person(desk, tmp_path):
 def test_asking_through_another_agent_is_still_asking(desk):
     start(desk, "APPROVER")
     sender, owner = desk.conversation, desk.person("OWNER")
-    plan, place = Blueprint("shop", "scripted", "host"), console_thread("other")
-    desk.id = create_conversation(desk.db, desk.config, plan, owner, place, "Other", desk.now)
+    spec, place = StartSpec("shop", "scripted", "host"), console_thread("other")
+    desk.id = create_conversation(desk.db, desk.config, spec, owner, place, "Other", desk.now)
     turn_id = queue_turn(desk.db, desk.id, Prompt(owner.id, owner.name, "deploy", "bot"), desk.now)
     record_errand(desk.db, desk.config, sender, desk.conversation, turn_id, "Messaged")
     desk.next_turn()

@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from core.conversations.answered import is_yielding, take_responses
 from core.conversations.stopping import (
     cut_off_ending,
     cut_off_turns,
@@ -12,8 +11,9 @@ from core.conversations.stopping import (
     stop_conversation,
 )
 from core.conversations.turns import Ending, end_turn, running_turn
+from core.engine.agent_answers import is_yielding, take_responses
 from core.errors import Refusal
-from tests.support.desk import ACCOUNTS, Desk
+from tests.support.in_memory import ACCOUNTS, Desk
 
 ALLOWING = {"1": True, "conversation": True, "2": False, "note": False}
 COMMANDS = ["make", "make", "touch x", "touch y", "deploy", "deploy", "ls", "rm x"]

@@ -9,7 +9,7 @@ from core.processes.view import history_dir
 from core.worktrees import history
 from core.worktrees.create import add_worktree, list_branches, put_on_new_branch
 from core.worktrees.git import Checkout
-from core.worktrees.handover import Handover
+from core.worktrees.git_sync import GitSync
 from core.worktrees.private_branches import leave_branch
 from core.worktrees.snapshots import scan
 from tests.support.real_agents import require
@@ -28,7 +28,7 @@ async def worktree(site, name, branch):
 async def begin(site):
     own = await worktree(site, "one", "agent/one")
     site.move(git_dir=own.git_dir)
-    handover = Handover(site.supervisor, site.config, site.workspace)
+    handover = GitSync(site.supervisor, site.config, site.workspace)
     await handover.begin()
     return handover
 

@@ -20,7 +20,7 @@ from core.worktrees.release import (
     save_contents,
 )
 from core.worktrees.rewinding import prepare_rewind, rewind
-from core.worktrees.shelving import Shelf, unshelve
+from core.worktrees.shelving import SetAside, unshelve
 from core.worktrees.snapshots import Snapshot, scan
 from tests.support.repos import git, make_repo
 
@@ -103,7 +103,7 @@ async def check(root, before, during):
     for name in after[1]:
         assert any(f"{name}/".startswith(f"{at.rstrip('/')}/") for at in contents.ignored)
     await save_contents(checkout, contents, "refs/threadhand/recovery/one")
-    await put_away(repo, checkout, contents, shelf := Shelf.beside(checkout, "one"))
+    await put_away(repo, checkout, contents, shelf := SetAside.beside(checkout, "one"))
     git(repo.folder, "prune", "--expire=now")
     checkout = await remake_worktree(repo, folder, "work", contents.head)
     assert await put_back(checkout, "refs/threadhand/recovery/one", contents.files)

@@ -21,7 +21,7 @@ from core.worktrees.release import (
     save_contents,
 )
 from core.worktrees.rewinding import prepare_rewind, rewind
-from core.worktrees.shelving import Shelf, unshelve
+from core.worktrees.shelving import SetAside, unshelve
 from core.worktrees.snapshot_store import with_snapshots
 from core.worktrees.snapshots import scan
 from core.worktrees.watching import get_known_snapshot, take_checkpoint, watch_folder
@@ -71,7 +71,7 @@ async def go_to(checkout, target):
 async def release(repo, work):
     contents = await inspect_worktree(work)
     await save_contents(work, contents, REF)
-    await put_away(repo, work, contents, Shelf.beside(work, "one"))
+    await put_away(repo, work, contents, SetAside.beside(work, "one"))
     return contents
 
 
@@ -260,7 +260,7 @@ async def test_restoring_on_a_branch_that_has_moved_on(repo, work, theirs, fits)
 
 
 async def test_what_git_does_not_hold_is_set_aside_and_comes_back(repo, work, tmp_path):
-    folder, shelf = work.folder, Shelf.beside(work, "one")
+    folder, shelf = work.folder, SetAside.beside(work, "one")
     library = make_repo(tmp_path / "library")
     git(folder, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
     git(folder, "config", "filter.strip.clean", "head -1")

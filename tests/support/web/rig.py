@@ -5,7 +5,7 @@ import time
 from adapters.web.console import Console
 from core.access.people import identify
 from core.config import Config
-from core.conversations.creating import Blueprint, create_conversation
+from core.conversations.creating import StartSpec, create_conversation
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
 from core.delivery.masking import Masker
@@ -80,10 +80,10 @@ class Rig:
 
     async def begin(self, place, title):
         """Start a conversation of mina's, and return its id."""
-        owner, plan = identify(self.config, ACCOUNTS["mina"]), Blueprint("shop", "demo", "host")
+        owner, spec = identify(self.config, ACCOUNTS["mina"]), StartSpec("shop", "demo", "host")
 
         def create(db):
-            new_id = create_conversation(db, self.config, plan, owner, place, title, time.time())
+            new_id = create_conversation(db, self.config, spec, owner, place, title, time.time())
             self.cards[f"header:{new_id}"] = Card(title)
             return new_id
 

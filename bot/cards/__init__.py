@@ -1,1 +1,0 @@
-"""Pure functions from stored state to a `Card`."""

@@ -1,1 +1,0 @@
-"""The features. `bot.wiring` puts them in order."""

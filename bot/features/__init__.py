@@ -1,0 +1,1 @@
+"""A folder for each feature. `wiring` puts them in order."""

@@ -1,0 +1,1 @@
+"""Installing agents, and managing their processes."""

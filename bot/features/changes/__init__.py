@@ -1,0 +1,1 @@
+"""Looking at changes, undoing them, and releasing or deleting."""

@@ -1,0 +1,1 @@
+"""The inbox, reminders and the daily digest."""

@@ -1,0 +1,1 @@
+"""What an operator needs: sign-in, logs, metrics and upkeep."""

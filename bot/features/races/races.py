@@ -1,0 +1,96 @@
+"""`agent=claude:2,codex`: one task for several agents, a comparison, and keeping one."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+from bot.features.races.cards import race_card
+from bot.framework.app import App
+from bot.framework.calls import Call, Press, Task
+from bot.framework.feature import Feature, Handler
+from bot.framework.scheduler import every
+from bot.start.defaults import remember_choices
+from bot.start.races import RACE_ENTERED, begin_race, open_lanes, resolve_rivals
+from bot.start.start import prompt_from
+from core.access.rights import require_decider
+from core.config import Config
+from core.conversations.turns import Turn
+from core.delivery.cards import Button, act
+from core.delivery.events import Reply
+from core.delivery.showings import (
+    CONVERSATION_CHANGED,
+    CardKey,
+    Priority,
+    redraw,
+)
+from core.shipping.races import keep_rival, measure_rival, race_of
+from core.shipping.turn_ends import after_turns
+from core.store import Db
+
+_TICK_SECONDS = 30
+
+
+async def start_race(call: Call, task: Task) -> bool:
+    app, person = call.app, call.person
+    if not (specs := await resolve_rivals(app, person, call.place, task, remembered=True)):
+        return False
+    reuse, prompt = bool(call.place.thread) and not call.here, prompt_from(call, task.text)
+    lanes = await open_lanes(app, person, call.place, task, specs, reuse=reuse, cause=call.message)
+    own = prompt if reuse else replace(prompt, source=None, message_key=None)
+
+    def start(db: Db) -> None:
+        remember_choices(db, person.id, specs[0], task.options.keys() & {"repo", "project"})
+        begin_race(db, app, person, lanes, own)
+
+    await call.incoming.commit(start)
+    return True
+
+
+async def press_keep(press: Press) -> Reply:
+    app, conversation = press.app, await press.conversation(press.args[0])
+    require_decider(app.config, press.person, conversation)
+    await app.store.run(keep_rival, conversation.id, press.person.name, time.time())
+    return None
+
+
+async def press_compare(press: Press) -> Reply:
+    conversation = await press.conversation(press.args[0])
+    # Who may read one rival's thread may not always read the channel of the others.
+    await press.app.fetch_conversation(press.person, conversation.id)
+    key = CardKey("race", conversation.extras.get("race", ""))
+    return await press.app.store.run(press.app.draw, key)
+
+
+def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
+    is_open = db.value(
+        "SELECT count(kept_by) = 0 AND count(*) FROM rivals WHERE race_id = ?",
+        race_of(db, turn.conversation_id),
+    )
+    return [Button("Compare", act("compare", turn.conversation_id))] if is_open else []
+
+
+async def start(app: App) -> None:
+    rows = await app.store.run(Db.all, "SELECT conversation_id, race_id FROM rivals")
+    races = {row["conversation_id"]: row["race_id"] for row in rows}
+
+    def refresh(conversation_id: str) -> None:
+        if race_id := races.get(conversation_id):
+            app.tasks.spawn(app.store.run(redraw, CardKey("race", race_id), Priority.PROGRESS))
+
+    async def refresh_running() -> None:
+        for conversation_id, runner in app.engine.runners.items():
+            if runner.slot.working:
+                refresh(conversation_id)
+
+    app.store.listen(RACE_ENTERED, races.update)
+    app.store.listen(CONVERSATION_CHANGED, refresh)
+    every(app, _TICK_SECONDS, refresh_running)
+    await after_turns(app.store, app.tasks, "races", partial(measure_rival, app.engine.services))
+
+
+FEATURE = Feature(
+    handlers=(Handler("keep", press_keep), Handler("compare", press_compare)),
+    cards={"race": race_card},
+    on_task=start_race,
+    start=start,
+)

@@ -1,0 +1,1 @@
+"""Approvals, plans and questions, and the rights that are checked before a turn."""

@@ -1,0 +1,1 @@
+"""Shell commands, tasks and checks."""

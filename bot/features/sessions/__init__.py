@@ -1,0 +1,1 @@
+"""Forking, resuming, moving and exporting a conversation."""

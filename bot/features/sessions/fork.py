@@ -1,0 +1,94 @@
+"""`!fork`."""
+
+import time
+
+from bot.features.sessions.history_card import history_card
+from bot.framework.app import App
+from bot.framework.calls import Call
+from bot.framework.feature import Command, Feature
+from bot.start.beside import fetch_room_beside
+from bot.start.start import open_place
+from core.board.visibility import fetch_visible
+from core.conversations.askers import inherit_askers
+from core.conversations.creating import StartSpec, create_conversation, title_from
+from core.conversations.inheriting import inherit_missing_histories
+from core.conversations.records import Conversation
+from core.conversations.turns import Prompt, queue_turn
+from core.delivery.cards import Button, Card, Text
+from core.delivery.notices import tell_conversation
+from core.delivery.showings import CardKey, show_in_conversation
+from core.errors import Refusal
+from core.processes.choosing import choose_isolation
+from core.store import Db
+from core.workspaces.fork import (
+    copy_forked_files,
+    fetch_files_to_copy,
+    hold_forked_files,
+    record_fork,
+)
+from core.workspaces.prepare import prepare_folder
+
+
+async def fork(call: Call) -> None:
+    """Branch this conversation into a new thread, with its history and a copy of its files."""
+    app, person, services = call.app, call.person, call.app.engine.services
+    app.catalog.get(call.conversation.agent)
+    beside = await fetch_room_beside(app, call.place, call.conversation)
+    if call.conversation.worktree != "released" and not call.conversation.furnished:
+        raise Refusal("There are no files to fork yet.", fix="Try again once the agent is at work.")
+    source = await prepare_folder(services, call.conversation.id)
+    if not source.git_dir:
+        raise Refusal(
+            f"`{source.repo}` is not a git repository, so a fork could have no files of its own.",
+            fix=f"Start a task with `in={source.id}` to put another agent in this folder.",
+        )
+    isolation, image = await choose_isolation(app.config, source.isolation, source.image)
+    # A wider mode was one admin's choice for one conversation.
+    choices = {k: v for k, v in source.choices.items() if k != "mode" or v == "plan"}
+    spec = StartSpec(
+        *(source.repo, source.agent, isolation),
+        project=source.project,
+        image=image,
+        base=source.base,
+        choices=choices,
+    )
+    files = await fetch_files_to_copy(services, source)
+    title = title_from(call.text or f"Fork of {source.title}")
+    place = await open_place(app, person, beside, title, call.message)
+    link = app.directory.link_to(place)
+    is_open = bool(await fetch_visible(app.store, app.directory, place, [source]))
+
+    def create(db: Db) -> str:
+        now = time.time()
+        fork_id = create_conversation(db, app.config, spec, person, place, title, now)
+        record_fork(db, fork_id, source, files, is_open)
+        inherit_askers(db, fork_id, source.id)
+        told = Text(f"{person.name} forked this as `{fork_id}`.")
+        buttons = (Button("Open the fork", url=link),) if link else ()
+        tell_conversation(db, source.id, Card(blocks=(told,), buttons=buttons))
+        show_in_conversation(db, CardKey("history", fork_id), fork_id)
+        if call.text:
+            prompt = Prompt(person.id, person.name, call.text, extras={"context": {}})
+            queue_turn(db, fork_id, prompt, now)
+        return fork_id
+
+    fork_id = await call.incoming.commit(create)
+    await hold_forked_files(services, fork_id)
+    if not call.text:
+        app.engine.warm(fork_id)
+
+
+async def copy_files(app: App, conversation: Conversation) -> None:
+    await copy_forked_files(app.engine.services, conversation)
+
+
+async def start(app: App) -> None:
+    await app.store.run(inherit_missing_histories)
+
+
+FEATURE = Feature(
+    "Agents",
+    commands=(Command("fork", fork, "[TASK]"),),
+    cards={"history": history_card},
+    start=start,
+)

@@ -1,0 +1,1 @@
+"""Commits, syncs, pushes, pull requests and a second agent's review."""

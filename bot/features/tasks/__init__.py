@@ -1,0 +1,1 @@
+"""Starting work by form or script, and what a new conversation is given."""

@@ -1,0 +1,1 @@
+"""The tools that agents are given, and their messages to each other."""

@@ -1,1 +1,0 @@
-"""Managing agents. Chat, buttons and the CLI all give their words to `orders.carry_out`."""

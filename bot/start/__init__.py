@@ -1,0 +1,1 @@
+"""From a task's options to a running conversation."""

@@ -1,0 +1,31 @@
+"""Where a conversation that is made from another may open its thread."""
+
+from bot.framework.app import App
+from core.conversations.records import Conversation
+from core.delivery.places import CONSOLE, Place
+from core.delivery.surface import DeliveryError
+from core.errors import Refusal
+
+
+async def fetch_room_beside(app: App, place: Place, source: Conversation) -> Place:
+    """Where to open the thread of what is made from a conversation, when asked in that place.
+
+    Every member reads what begins in the console, so there it goes to where the source began.
+    """
+    beside = source.place if place.platform == CONSOLE else place
+    await check_room_beside(app, beside)
+    return beside
+
+
+async def check_room_beside(app: App, place: Place) -> None:
+    """A new thread opens in the channel, so what begins in a private thread would be shown."""
+    platform = app.directory.platforms.get(place.platform)
+    try:
+        if platform and not (await platform.fetch_audience(place)).thread:
+            return
+    except DeliveryError:
+        pass
+    raise Refusal(
+        "A new thread would be open to more people than this one may be, so none was started.",
+        fix="Do this from a thread that the whole channel can read.",
+    )

@@ -1,0 +1,1 @@
+"""The turn loop, and the live agent that it drives."""

@@ -1,1 +1,0 @@
-"""Agents beyond one conversation: their versions, saved sessions, messages and logs."""

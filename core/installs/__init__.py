@@ -1,0 +1,1 @@
+"""Installed agents, their trials, and the sessions that they saved."""

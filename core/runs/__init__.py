@@ -1,0 +1,1 @@
+"""Shell commands, tasks and checks, beside the agent's turns."""

@@ -1,0 +1,1 @@
+"""A conversation's folder: making it, its checkpoints, and bringing it back."""
