@@ -16,11 +16,12 @@ TASKS = """{
 }"""
 
 
-def running(daemon, name):
+def running(daemon, name, *arguments):
     found = []
     for child in daemon.agent_processes():
         with contextlib.suppress(psutil.Error):
-            found += [child] * (child.name() == name)
+            if child.name() == name and set(arguments) <= set(child.cmdline()):
+                found.append(child)
     return found
 
 
@@ -78,9 +79,7 @@ async def test_runs_end_well_whatever_ends_them(platform, daemon):
     await thread.wait_for("Did you mean ready?")
 
     await mina.reply(thread, "!sh echo serving; sleep 600")
-    (sleeper,) = await eventually(
-        lambda: [p for p in running(daemon, "sleep") if "600" in p.cmdline()]
-    )
+    (sleeper,) = await eventually(lambda: running(daemon, "sleep", "600"))
     await daemon.kill_and_restart(limits={"check_seconds": 0.2})
     await thread.wait_for("restarted while this ran", count=2)
     assert not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE

@@ -142,8 +142,8 @@ async def test_real_agents_of_two_makes_work_together_and_fork(platform, daemon,
     for number, thread, word in ((3, lead, "Remember the kettle"), (4, reviewer, "Well?")):
         await mina.reply(thread, "!fork Look back [[recall]]")
         fork = await nth_thread(platform, daemon, number)
-        await fork.wait_for(word)
-        assert await fork.find("Earlier: From")
+        await fork.wait_for("Done")
+        assert word in (await fork.wait_for("Earlier: From")).text
 
 
 async def test_an_admin_resumes_a_session_from_the_terminal(platform, daemon, model_url):
