@@ -1,5 +1,6 @@
 """The one exception that is meant for people to read."""
 
+import errno
 import logging
 import secrets
 from collections.abc import Iterable
@@ -23,9 +24,12 @@ def code_list(names: Iterable[str]) -> str:
 
 
 def as_refusal(error: Exception) -> Refusal:
-    """Pass a refusal on. Anything else is a bug: log it, and name the log entry."""
+    """Pass a refusal on. Anything else but a full disk is a bug: log it, and name the entry."""
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        log.error("A disk is full: %s", error)
+        return Refusal("The daemon's disk is full.", fix="Try again once an admin has made room.")
     log_id = secrets.token_hex(4)
     log.error("Unexpected error %s", log_id, exc_info=error)
     return Refusal(

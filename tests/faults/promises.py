@@ -20,7 +20,9 @@ async def breaches_in_threads(world):
         own = [(origin, end) for text, origin, end in turns if f"[[job {number} " in text]
         first = [end for origin, end in own if origin == "person"]
         if len(first) != 1:
-            yield f"job {number} became {len(first)} turns"
+            others = [each for each, its_chat in people.jobs.items() if its_chat is chat]
+            where = f"{chat.platform.name}{' DM' if chat.is_direct else ''}, among jobs {others}"
+            yield f"job {number} became {len(first)} turns (on {where})"
             continue
         text, ran, acted = await thread.text(), done[f"ran {number}"], done[f"acted {number}"]
         whole = first[0] in ("done", "waiting")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import shutil
 import subprocess
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -107,6 +108,7 @@ async def make_world(folder, seed):
         clocks, git_trap = Clocks(daemon), GitTrap(folder / "trap")
         clocks.patch_this_process(stack)
         daemon.env["PATH"] = os.pathsep.join([str(git_trap.tools), daemon.env["PATH"]])
+        stack.callback(_keep_store, daemon)
         stack.push_async_callback(daemon.stop)
         stack.callback(git_trap.open)
 
@@ -128,6 +130,12 @@ async def make_world(folder, seed):
         yield World(
             daemon, slack, discord, github, registry, clocks, git_trap, people, ledger, chance
         )
+
+
+def _keep_store(daemon):
+    """Beside the log, since its disk goes."""
+    for file in daemon.data_dir.glob("threadhand.db*"):
+        shutil.copy(file, daemon.folder)
 
 
 def _make_groups(slack, discord):
