@@ -53,6 +53,8 @@ async def sleep(world):
     daemon.send_signal(signal.SIGSTOP)
     try:
         sockets.losing = True
+        for transport in sockets.open.values():
+            transport.pause_reading()  # No ping is answered.
         gateway.forget_sessions()
         for platform in (world.slack, world.discord):
             await world.people.start_thread(platform)

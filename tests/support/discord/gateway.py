@@ -70,7 +70,9 @@ class Gateway:
             self._sessions.clear()
 
     def forget_sessions(self):
-        """Their sockets stay open, and carry no more events."""
+        """Their sockets stay open, and carry nothing more."""
+        for transport in self._transports:
+            transport.pause_reading()
         self._sessions.clear()
 
     def restore(self):
