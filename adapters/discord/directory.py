@@ -4,9 +4,9 @@ import asyncio
 from typing import Literal
 
 import discord
+from cachetools import TTLCache
 
 from adapters.discord.connection import Connection
-from adapters.discord.recent import Recent
 from adapters.discord.rest import delivery_errors
 from core.delivery.places import Place
 from core.delivery.surface import Channel, Unavailable, Unreachable
@@ -27,20 +27,22 @@ class Directory:
     def __init__(self, client: Connection) -> None:
         self._client = client
         # discord.py keeps neither archived threads nor most direct messages.
-        self._unlisted = Recent[int, discord.Thread | discord.DMChannel](86_400)
-        self._members = Recent[tuple[int, int], discord.Member | Literal[False]](_ROLE_SECONDS)
+        self._unlisted = TTLCache[int, discord.Thread | discord.DMChannel](2_000, ttl=86_400)
+        self._members = TTLCache[tuple[int, int], discord.Member | Literal[False]](
+            2_000, ttl=_ROLE_SECONDS
+        )
         # A board asks about the same places again and again.
-        self._closed = Recent[str, bool](_ROLE_SECONDS)
-        self._in_threads = Recent[tuple[int, int], bool](_ROLE_SECONDS, most=20_000)
+        self._closed = TTLCache[str, bool](2_000, ttl=_ROLE_SECONDS)
+        self._in_threads = TTLCache[tuple[int, int], bool](20_000, ttl=_ROLE_SECONDS)
 
     def notice(self, seen: object) -> None:
         """Keep what an event says of its author or its channel, to save asking."""
         if isinstance(seen, discord.Member):
-            self._members.put((seen.guild.id, seen.id), seen)
+            self._members[seen.guild.id, seen.id] = seen
         elif isinstance(seen, discord.Thread) or (
             isinstance(seen, discord.DMChannel) and seen.recipient
         ):
-            self._unlisted.put(seen.id, seen)
+            self._unlisted[seen.id] = seen
 
     def get(self, channel_id: int) -> AnyChannel | None:
         return self._unlisted.get(channel_id) or self._client.get_channel(channel_id)
@@ -80,7 +82,7 @@ class Directory:
                     member = await guild.fetch_member(user_id)
                 except discord.NotFound:
                     member = False
-            self._members.put((guild.id, user_id), member)
+            self._members[guild.id, user_id] = member
         return member or None
 
     async def fetch_groups(self, account_id: str) -> frozenset[str]:
@@ -98,7 +100,7 @@ class Directory:
         try:
             channel = await self.fetch(snowflake(place.channel))
         except Unreachable:
-            self._closed.put(place.channel, True)
+            self._closed[place.channel] = True
             raise
         if not isinstance(channel, discord.abc.GuildChannel):
             return account_id in (await self.fetch_readers(place) or ())
@@ -112,7 +114,7 @@ class Directory:
             return True
         key = snowflake(place.thread), member.id
         if (inside := self._in_threads.get(key)) is None:
-            self._in_threads.put(key, inside := await self._fetch_is_in_thread(channel.id, *key))
+            inside = self._in_threads[key] = await self._fetch_is_in_thread(channel.id, *key)
         return inside
 
     async def _fetch_is_in_thread(self, channel_id: int, thread_id: int, user_id: int) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import cast
 
 import discord
+from cachetools import TTLCache
 
 from adapters.discord import slash
 from adapters.discord.directory import Directory
@@ -14,7 +15,6 @@ from adapters.discord.drawing import PRIVATE, Json, action_of, draw
 from adapters.discord.modals import ONE_PAGE, Draft, modal, pages_of, typed_in, values_of
 from adapters.discord.private import ACKNOWLEDGE, MESSAGE, MODAL, SUGGESTIONS, Private
 from adapters.discord.reading import Reading, account_of
-from adapters.discord.recent import Recent
 from core.delivery.cards import Action, Button, Card, Code, Note, Text, act
 from core.delivery.events import Click, Message, Receiver, Replace, Reply
 from core.delivery.forms import Form, FormErrors, Values
@@ -43,7 +43,7 @@ class Interactions:
         self._private = private
         self._receiver = receiver
         self._commands = commands
-        self._drafts = Recent[str, Draft](86_400, most=500)
+        self._drafts = TTLCache[str, Draft](500, ttl=86_400)
         self.tasks = Tasks()
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
@@ -160,7 +160,7 @@ class Interactions:
 
     def _keep(self, draft: Draft) -> str:
         draft_id = secrets.token_hex(8)
-        self._drafts.put(draft_id, draft)
+        self._drafts[draft_id] = draft
         return draft_id
 
     def _reopening(self, reply: Form | FormErrors, typed: dict[str, list[str]]) -> Card:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import discord
+from cachetools import TTLCache
 from discord.http import Route
 
 from adapters.discord import rest
@@ -13,7 +14,6 @@ from adapters.discord.connection import Connection
 from adapters.discord.directory import Directory, snowflake
 from adapters.discord.drawing import SILENT, Json, draw, label_text, mark_of
 from adapters.discord.reading import Reading
-from adapters.discord.recent import Recent
 from adapters.discord.rest import code_of, delivery_errors, file_body, send
 from core.delivery.cards import Card, File
 from core.delivery.places import Place
@@ -35,7 +35,7 @@ class Posting:
         self._client = client
         self._directory = directory
         self._reading = reading
-        self._opened = Recent[int, bool](86_400)
+        self._opened = TTLCache[int, bool](2_000, ttl=86_400)
 
     async def _locate(self, place: Place) -> tuple[Any, int]:
         """The place's channel, and the id of the channel or thread that holds its messages."""
@@ -65,7 +65,7 @@ class Posting:
             route = Route("POST", _MESSAGES, channel_id=target)
             return str((await send(self._client, route, body, file))["id"])
         except Unreachable as error:
-            self._opened.forget(target)
+            self._opened.pop(target, None)
             raise (unopened or error) from None
 
     async def _open(self, channel_id: int, thread_id: int, thread: Json) -> Unreachable | None:
@@ -80,7 +80,7 @@ class Posting:
         except Rejected as error:
             if code_of(error) != rest.THREAD_EXISTS:
                 raise
-        self._opened.put(thread_id, True)
+        self._opened[thread_id] = True
         return None
 
     async def edit(self, place: Place, message_id: str, card: Card) -> None:

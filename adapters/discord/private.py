@@ -7,11 +7,11 @@ from types import SimpleNamespace
 from typing import cast
 
 import discord
+from cachetools import TTLCache
 from discord.http import Route
 
 from adapters.discord.directory import Directory
 from adapters.discord.drawing import LIMITS, PRIVATE, Json, draw, fits, mark_of
-from adapters.discord.recent import Recent
 from adapters.discord.rest import file_body, send
 from core.delivery.cards import Card, File
 from core.delivery.fitting import Measure, Part, fit
@@ -41,8 +41,8 @@ class Private:
     def __init__(self, client: discord.Client, directory: Directory) -> None:
         self._client = client
         self._directory = directory
-        self._latest = Recent[tuple[Place, str], tuple[discord.Interaction, asyncio.Task[bool]]](
-            _TOKEN_SECONDS
+        self._latest = TTLCache[tuple[Place, str], tuple[discord.Interaction, asyncio.Task[bool]]](
+            2_000, ttl=_TOKEN_SECONDS
         )
 
     async def respond(
@@ -65,7 +65,7 @@ class Private:
     def remember(
         self, place: Place, interaction: discord.Interaction, answered: asyncio.Task[bool]
     ) -> None:
-        self._latest.put((place, str(interaction.user.id)), (interaction, answered))
+        self._latest[place, str(interaction.user.id)] = (interaction, answered)
 
     async def answer(self, interaction: discord.Interaction, card: Card, replace: bool) -> None:
         """Show a card as the first answer to a click."""

@@ -103,7 +103,7 @@ class SlackAdapter:
             self._tasks.spawn(self._private.explain_silence(place))
             raise
         if place.thread:
-            self._private.open_threads.put(place, None)
+            self._private.open_threads[place] = None
         return str(posted["ts"])
 
     async def upload(self, place: Place, file: File, post_id: str) -> str:

@@ -11,8 +11,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+from cachetools import FIFOCache
+
 from adapters.slack.api import Api, Json, next_cursor
-from adapters.slack.memory import Recent
 from adapters.slack.reading import place_of
 from core.delivery.events import Gap
 from core.delivery.places import Place
@@ -28,7 +29,7 @@ class History:
     """Patient, paced reading. It outlasts a catch-up, so the next does not read the same again."""
 
     def __init__(self, api: Api) -> None:
-        self.read_until: Recent[Place, float] = Recent(5_000)
+        self.read_until = FIFOCache[Place, float](5_000)
         """Each thread's last reply, when a catch-up read it."""
         self._api = api
         self._calls = defaultdict[str, deque[float]](lambda: deque(maxlen=_CALLS_A_MINUTE))
@@ -171,5 +172,5 @@ class CatchUp:
             if (at := float(raw["ts"])) >= self._gap.since:
                 await self._take(place.channel, raw)
                 newest = max(newest, at)
-        self._history.read_until.put(place, newest)
+        self._history.read_until[place] = newest
         self._unread.discard(place)

@@ -5,10 +5,10 @@ import time
 from urllib.parse import urlsplit
 
 import aiohttp
+from cachetools import FIFOCache
 
 from adapters.slack.api import Api, Json, translated_errors
 from adapters.slack.markup import escaped
-from adapters.slack.memory import Recent
 from core.delivery.cards import File
 from core.delivery.events import Attachment
 from core.delivery.places import Place
@@ -23,16 +23,16 @@ _SECONDS_TO_APPEAR = 3.0
 class Files:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._attempts: Recent[str, tuple[str, float]] = Recent(1_000)
+        self._attempts = FIFOCache[str, tuple[str, float]](1_000)
         """By post id: the file's id, and when it was shared. An upload takes no metadata."""
 
     async def upload(self, place: Place, file: File, post_id: str) -> str:
-        self._attempts.put(post_id, ("", 0.0))
+        self._attempts[post_id] = ("", 0.0)
         slot = await self._api.call(
             "files.getUploadURLExternal", filename=file.name, length=len(file.data)
         )
         await self._api.send_to(slot["upload_url"], data=file.data, timeout=_TRANSFER)
-        self._attempts.put(post_id, (slot["file_id"], time.monotonic()))
+        self._attempts[post_id] = (slot["file_id"], time.monotonic())
         await self._api.call(
             "files.completeUploadExternal",
             files=json.dumps([{"id": slot["file_id"], "title": escaped(file.name)}]),

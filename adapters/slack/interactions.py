@@ -7,9 +7,10 @@ import secrets
 from dataclasses import asdict, dataclass, replace
 from weakref import WeakValueDictionary
 
+from cachetools import FIFOCache
+
 from adapters.slack import blocks, modals
 from adapters.slack.api import Api, Json
-from adapters.slack.memory import Recent
 from adapters.slack.private import Private
 from adapters.slack.workspace import Workspace
 from core.access.people import Account
@@ -52,7 +53,7 @@ class Interactions:
         self._workspace = workspace
         self._private = private
         self._tasks = tasks
-        self._drafts: Recent[str, tuple[Form, Values]] = Recent(50)
+        self._drafts = FIFOCache[str, tuple[Form, Values]](50)
         self._homes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def show_home(self, account: Account, card: Card | None = None) -> None:
@@ -86,7 +87,7 @@ class Interactions:
             values = {**{k: v for k, v in earlier.items() if k not in on_page}, **values}
             if modals.fields_on(form, origin.page + 1):
                 return _update(self._form_modal(form, origin, origin.page + 1, values))
-            self._drafts.put(origin.draft, (form, values))
+            self._drafts[origin.draft] = (form, values)
         account = await self._workspace.fetch_account(body["user"]["id"])
         click = Click(account, Action.decode(origin.action), origin.place, values)
         reply = await self._receiver.click(click)
@@ -139,7 +140,7 @@ class Interactions:
     ) -> Json:
         draft = secrets.token_hex(8) if modals.fields_on(form, 1) else ""
         if draft:
-            self._drafts.put(draft, (form, values or {}))
+            self._drafts[draft] = (form, values or {})
         if values:
             typed = {k: v if isinstance(v, str) else tuple(v) for k, v in values.items()}
             fields = (replace(f, default=typed.get(f.name, f.default)) for f in form.fields)

@@ -51,7 +51,7 @@ class Listeners:
         if is_from_a_person(raw):
             message = await self.reader.fetch_message(channel, raw)
             if message.place.thread != message.id:
-                self._private.open_threads.put(message.place, None)
+                self._private.open_threads[message.place] = None
             await self._receiver.receive(message)
 
     async def _on_event(self, event: dict[str, Any]) -> None:

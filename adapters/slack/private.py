@@ -5,9 +5,10 @@ import secrets
 import time
 from contextlib import suppress
 
+from cachetools import FIFOCache
+
 from adapters.slack import blocks
 from adapters.slack.api import Api, Json
-from adapters.slack.memory import Recent
 from core.delivery.cards import Card, File, Note
 from core.delivery.fitting import Part, fit
 from core.delivery.places import Place
@@ -21,14 +22,14 @@ class Private:
     def __init__(self, api: Api, surface: Surface) -> None:
         self._api = api
         self._surface = surface
-        self._responses: Recent[tuple[Place, str], tuple[str, float, int]] = Recent(500)
-        self.open_threads: Recent[Place, None] = Recent(2_000)
+        self._responses = FIFOCache[tuple[Place, str], tuple[str, float, int]](500)
+        self.open_threads = FIFOCache[Place, None](2_000)
         """Threads known to have replies. In any other, an ephemeral message is never seen."""
 
     def note_command(self, place: Place, user_id: str, response_url: str) -> None:
         """A slash command can be answered even where the bot is not a member."""
         until = time.monotonic() + _RESPONSE_SECONDS
-        self._responses.put((place, user_id), (response_url, until, _RESPONSE_USES))
+        self._responses[place, user_id] = (response_url, until, _RESPONSE_USES)
 
     async def show(
         self, place: Place | None, user_id: str, card: Card, replacing: str = ""
@@ -89,7 +90,7 @@ class Private:
                     "conversations.replies", channel=place.channel, ts=place.thread, limit=1
                 )
                 if any(message.get("reply_count") for message in thread["messages"]):
-                    self.open_threads.put(place, None)
+                    self.open_threads[place] = None
         return place in self.open_threads
 
     async def _send_directly(self, user_id: str, part: Part) -> None:

@@ -6,9 +6,11 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from cachetools import FIFOCache
+
 from adapters.slack.api import Api, Json
 from adapters.slack.installation import Identity
-from adapters.slack.memory import Cache, Recent
+from adapters.slack.memory import Cache
 from core.access.people import Account
 from core.delivery.places import Place
 from core.delivery.surface import Channel, DeliveryError, Rejected, Unreachable
@@ -42,7 +44,7 @@ class Workspace:
         self._api = api
         self._me = me
         self._tasks = tasks
-        self._accounts: Recent[str, tuple[float, Account]] = Recent(5_000)
+        self._accounts = FIFOCache[str, tuple[float, Account]](5_000)
         self._users = Cache(self._load_user, 60)
         self._insiders = Cache(self._load_insiders, 300)
         self._joined = Cache(self._load_joined, 30)
@@ -139,7 +141,7 @@ class Workspace:
         profile = user.get("profile", {})
         name = profile.get("display_name") or profile.get("real_name") or user.get("name", "")
         account = Account("slack", user_id, name, user.get("tz"))
-        self._accounts.put(user_id, (time.monotonic(), account))
+        self._accounts[user_id] = (time.monotonic(), account)
         return _User(bool(user.get("is_bot")), not user.get("deleted"), self._is_full_member(user))
 
     async def _load_insiders(self, _: str) -> frozenset[str]:

@@ -5,11 +5,12 @@ https://docs.github.com/rest/using-the-rest-api/best-practices-for-using-the-res
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode, urlsplit
+
+from cachetools import LRUCache
 
 from core.config.services import GitHubConfig
 from core.errors import Refusal
@@ -50,7 +51,7 @@ class Api:
         self._config = config
         self._client: httpx.AsyncClient | None = None
         self._one_at_a_time = asyncio.Lock()
-        self._pages: OrderedDict[str, tuple[str, Any, str]] = OrderedDict()
+        self._pages = LRUCache[str, tuple[str, Any, str]](_CACHED_PAGES)
         self._limited_until = 0.0
         self._backoff = 60.0
 
@@ -95,9 +96,6 @@ class Api:
         # A full last page stays the same when a page is added behind it, so it is read afresh.
         full = isinstance(known[1], list) and len(known[1]) >= 100 and not known[2]
         self._pages[path] = ("", None, "") if full else known
-        self._pages.move_to_end(path)
-        if len(self._pages) > _CACHED_PAGES:
-            self._pages.popitem(last=False)
         return known[1], known[2]
 
     @asynccontextmanager

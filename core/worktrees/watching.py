@@ -5,7 +5,6 @@ On other systems, on network drives and past the limits here, a folder is simply
 """
 
 import asyncio
-import ctypes
 import os
 import select
 import sys
@@ -29,10 +28,6 @@ _MOST_RENEWALS = 100
 """Between two turns. A server may write to its ignored log for ever."""
 _PAUSE_SECONDS = 0.2
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
-_WRITES = 0x2 | 0x4 | 0x8
-"""IN_MODIFY, IN_ATTRIB and IN_CLOSE_WRITE, which is all that a write through mmap causes."""
-_NAMES = 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
-"""IN_MOVED_FROM, IN_MOVED_TO, IN_CREATE, IN_DELETE, IN_DELETE_SELF and IN_MOVE_SELF."""
 
 
 @dataclass
@@ -144,24 +139,33 @@ async def _ignored_folders(checkout: Checkout) -> set[str]:
 
 
 def _watch_all(checkout: Checkout, skipped: set[str]) -> _Watch | None:
+    from inotify_simple import INotify, flags, masks  # It is installed only on Linux.
+
+    # A write through mmap causes nothing but CLOSE_WRITE.
+    writes = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
+    names = masks.MOVE | flags.CREATE | flags.DELETE | flags.DELETE_SELF | flags.MOVE_SELF
     assert checkout.git_dir
-    if not _is_local(checkout.folder) or (descriptor := _libc().inotify_init1(os.O_CLOEXEC)) < 0:
+    if not _is_local(checkout.folder):
         return None
-    watch, waiting = _Watch(descriptor), [str(checkout.folder)]
+    try:
+        inotify = INotify(closefd=False)  # `_close` does it, off the event loop.
+    except OSError:
+        return None
+    watch, waiting = _Watch(inotify.fileno()), [str(checkout.folder)]
     if (rules := common_dir(checkout.git_dir) / "info").is_dir():
         waiting.append(str(rules))
     try:
         while waiting:
             # A folder is watched before it is listed, so nothing can appear unseen in between.
             path, watch.size = waiting.pop(), watch.size + 1
-            added = _libc().inotify_add_watch(descriptor, os.fsencode(path), _WRITES | _NAMES)
-            if added < 0 or watch.size > _most_watches():
+            inotify.add_watch(path, writes | names)
+            if watch.size > _most_watches():
                 raise OSError("No watch is left.")
             with os.scandir(path) as entries:
                 inner = [e for e in entries if e.is_dir(follow_symlinks=False)]
             waiting += [e.path for e in inner if e.name != ".git" and e.path not in skipped]
     except OSError:
-        os.close(descriptor)
+        os.close(watch.descriptor)
         return None
     return watch
 
@@ -170,11 +174,6 @@ def _is_local(folder: Path) -> bool:
     real = folder.resolve()
     mounts = [m for m in psutil.disk_partitions(all=True) if real.is_relative_to(m.mountpoint)]
     return bool(mounts) and max(reversed(mounts), key=lambda m: len(m.mountpoint)).fstype in _LOCAL
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
 
 
 @cache
