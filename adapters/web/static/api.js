@@ -1,11 +1,22 @@
 // Talking to the daemon, and leaving the page when its sign-in ends.
 
-import { PASSES, UNREACHABLE, clearTabOfOtherSignIn, failure, forgetSignIn, isCurrent, key, root } from "./session.js";
+import {
+  PASSES,
+  UNREACHABLE,
+  clearTabOfOtherSignIn,
+  failure,
+  forgetSignIn,
+  isCurrent,
+  key,
+  root,
+} from "./session.js";
 
 export { root };
 export const { here, me } = document.body.dataset;
 // A page stays what it was opened as: a person's does not live on as a read-only link's.
-const headers = me ? { "Threadhand-Key": key } : { "Threadhand-Passes": localStorage.getItem(PASSES) ?? "" };
+const headers = me
+  ? { "Threadhand-Key": key }
+  : { "Threadhand-Passes": localStorage.getItem(PASSES) ?? "" };
 
 /** Empty the page at once. Loading it again shows what this browser may see now, or why not. */
 export function leave() {

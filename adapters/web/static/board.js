@@ -25,7 +25,8 @@ const keyed = (within, key) => within.querySelector(`[data-key="${CSS.escape(key
 const rows = () => [...list.querySelectorAll(".row")];
 
 /** Whether the focus has just passed to a row's heir, and nobody has moved it since. */
-export const focusJumped = () => document.activeElement === jump.to && performance.now() - jump.at < SETTLE_MS;
+export const focusJumped = () =>
+  document.activeElement === jump.to && performance.now() - jump.at < SETTLE_MS;
 
 /** Elements are reused for other rows, so the focus has to follow its own row, or pass to its heir. */
 function showAll(fresh) {
@@ -97,7 +98,8 @@ board.addEventListener("click", async (event) => {
   const control = event.target.closest("button");
   if (!control) return;
   if (control.matches("[data-row-menu]")) {
-    if (control.wasOpen || (await menuOf(control.closest(".item"))).children.length) toggleMenu(control);
+    if (control.wasOpen || (await menuOf(control.closest(".item"))).children.length)
+      toggleMenu(control);
   } else if (control.matches("[data-from]")) {
     go({ from: Number(control.dataset.from) });
     await refresh(true);

@@ -18,7 +18,9 @@ const current = () => document.activeElement.closest(".board-list .row");
 
 function step(by) {
   const rows = [...document.querySelectorAll(".board-list .row:not(.gone)")];
-  const next = current() ? rows[rows.indexOf(current()) + by] : rows.find((row) => row.matches(".item")) ?? rows[0];
+  const next = current()
+    ? rows[rows.indexOf(current()) + by]
+    : (rows.find((row) => row.matches(".item")) ?? rows[0]);
   next?.querySelector(".row-title").focus({ preventScroll: true });
   next?.scrollIntoView({ block: "nearest" });
 }

@@ -31,7 +31,8 @@ function showAnswer(answer, clicked) {
   document.dispatchEvent(new CustomEvent("answered", { detail: answer.card ? null : clicked }));
   if (!answer.card) return;
   const card = parse(answer.card).firstElementChild;
-  if (answer.replace && clicked?.isConnected && clicked.matches(".kind-private")) morph(clicked, card);
+  if (answer.replace && clicked?.isConnected && clicked.matches(".kind-private"))
+    morph(clicked, card);
   else addPrivate(card);
 }
 
@@ -52,7 +53,9 @@ function openForm(html, clicked) {
   async function submit() {
     const data = new FormData(form);
     const values = {};
-    for (const { dataset: { name, kind } } of fields) {
+    for (const {
+      dataset: { name, kind },
+    } of fields) {
       values[name] = kind === "choices" ? data.getAll(name) : (data.get(name) ?? "");
     }
     const answer = await post(`${here}/clicks`, { action: form.dataset.submit, values });

@@ -23,7 +23,8 @@ export function morph(old, fresh) {
   } else {
     for (const name of old.getAttributeNames()) {
       // A script places a menu and fetches an image; a fold is opened only by the reader.
-      if (!fresh.hasAttribute(name) && !["style", "src", "open"].includes(name)) old.removeAttribute(name);
+      if (!fresh.hasAttribute(name) && !["style", "src", "open"].includes(name))
+        old.removeAttribute(name);
     }
     for (const { name, value } of fresh.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -35,7 +36,10 @@ export function morph(old, fresh) {
 export function morphChildren(parent, fresh) {
   const olds = [...parent.childNodes];
   const news = [...fresh.childNodes];
-  news.forEach((node, n) => (olds[n] ? morph(olds[n], node) : parent.append(node)));
+  for (const [n, node] of news.entries()) {
+    if (olds[n]) morph(olds[n], node);
+    else parent.append(node);
+  }
   for (const node of olds.slice(news.length)) node.remove();
 }
 

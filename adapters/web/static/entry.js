@@ -1,7 +1,14 @@
 // Every address first gives an empty page with this script, which fetches the real one with the key.
 
 import { saveFile } from "./files.js";
-import { PASSES, UNREACHABLE, clearTabOfOtherSignIn, forgetSignIn, isCurrent, key } from "./session.js";
+import {
+  PASSES,
+  UNREACHABLE,
+  clearTabOfOtherSignIn,
+  forgetSignIn,
+  isCurrent,
+  key,
+} from "./session.js";
 
 /** A read-only link stays in the address only for someone who got in by it. */
 function showAddress(response) {
@@ -26,7 +33,8 @@ async function enter() {
   if (key && response.status === 401) forgetSignIn();
   clearTabOfOtherSignIn();
   if (isFile) return document.body.append(`Downloaded ${await saveFile(response)}.`);
-  if (!response.headers.get("Content-Type")?.startsWith("text/html")) return document.body.append(html);
+  if (!response.headers.get("Content-Type")?.startsWith("text/html"))
+    return document.body.append(html);
   showAddress(response);
   document.open();
   document.write(html);

@@ -8,7 +8,11 @@ import { addPrivate, cards, keepOnly, putCard } from "./thread.js";
 const banner = document.getElementById("banner");
 const recent = document.querySelector(".recent");
 const RECENT = `threadhand-recent:${root}`;
-const AGES = [[86400, "d"], [3600, "h"], [60, "m"]];
+const AGES = [
+  [86400, "d"],
+  [3600, "h"],
+  [60, "m"],
+];
 const busy = new WeakSet();
 const stale = new WeakSet();
 let stream;
@@ -121,9 +125,13 @@ async function connect() {
   stream?.abort();
   // A browser allows six connections to a host, so hidden tabs give theirs up.
   if (document.hidden) return;
-  const { signal } = (stream = new AbortController());
+  stream = new AbortController();
+  const { signal } = stream;
   try {
-    const response = await get(`${here}/events?${cards ? `have=${cards.dataset.have}` : "cards=no"}`, { signal });
+    const response = await get(
+      `${here}/events?${cards ? `have=${cards.dataset.have}` : "cards=no"}`,
+      { signal },
+    );
     // A proxy's own error page says nothing about this person's rights.
     const ours = response.headers.get("Content-Type")?.startsWith("text/plain");
     if (ours && [401, 403, 404, 410].includes(response.status)) return shutOut(response.status);

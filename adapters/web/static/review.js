@@ -7,7 +7,11 @@ const diffs = document.getElementById("diffs");
 const form = document.getElementById("send");
 const SAVED = `threadhand-review:${here}`;
 const QUOTED_CHARS = 300;
-const newDraft = () => ({ id: crypto.getRandomValues(new Uint32Array(3)).join("-"), overall: "", comments: [] });
+const newDraft = () => ({
+  id: crypto.getRandomValues(new Uint32Array(3)).join("-"),
+  overall: "",
+  comments: [],
+});
 /** It outlasts a reload and a change of span. Its id changes with it, so sending twice is harmless. */
 const draft = JSON.parse(localStorage.getItem(SAVED)) ?? newDraft();
 
@@ -36,8 +40,16 @@ const where = ({ path, line, removed }) => `${path}:${line}${removed ? " (a remo
 
 function commentBox(comment, label) {
   const box = element("div", { className: "comment" });
-  const text = element("textarea", { value: comment.text, rows: 2, placeholder: "What should change here?" });
-  const remove = element("button", { type: "button", className: "button quiet", textContent: "Remove" });
+  const text = element("textarea", {
+    value: comment.text,
+    rows: 2,
+    placeholder: "What should change here?",
+  });
+  const remove = element("button", {
+    type: "button",
+    className: "button quiet",
+    textContent: "Remove",
+  });
   text.ariaLabel = `Comment on ${where(comment)}`;
   text.oninput = () => {
     comment.text = text.value;
@@ -52,7 +64,11 @@ function commentBox(comment, label) {
   text.onkeydown = ({ key }) => {
     if (key === "Escape" && !text.value.trim()) remove.click();
   };
-  box.append(...(label ? [element("p", { className: "note", textContent: label })] : []), text, remove);
+  box.append(
+    ...(label ? [element("p", { className: "note", textContent: label })] : []),
+    text,
+    remove,
+  );
   return box;
 }
 
@@ -61,8 +77,11 @@ function placeComments() {
   for (const box of diffs.querySelectorAll(".comment")) box.remove();
   for (const comment of draft.comments) {
     const file = [...diffs.children].find((each) => each.dataset.path === comment.path);
-    const gutter = file?.querySelector(`[data-${comment.removed ? "old" : "new"}="${comment.line}"]`);
-    if (gutter && describe(gutter).code === comment.code) gutter.parentElement.after(commentBox(comment));
+    const gutter = file?.querySelector(
+      `[data-${comment.removed ? "old" : "new"}="${comment.line}"]`,
+    );
+    if (gutter && describe(gutter).code === comment.code)
+      gutter.parentElement.after(commentBox(comment));
     else diffs.prepend(commentBox(comment, `${where(comment)}: ${comment.code.trim()}`));
   }
 }
@@ -80,7 +99,9 @@ function comment(gutter) {
 async function fetchView(file, view) {
   const response = await get(`${file.dataset.address}&as=${view}`).catch(() => null);
   const text = response ? await response.text() : "Threadhand cannot be reached.";
-  return response?.ok ? parse(text) : element("p", { className: "held", textContent: text.replaceAll("`", "") });
+  return response?.ok
+    ? parse(text)
+    : element("p", { className: "held", textContent: text.replaceAll("`", "") });
 }
 
 async function showView(button) {
@@ -90,7 +111,8 @@ async function showView(button) {
   const content = await fetchView(file, view);
   if (file.dataset.shows !== view) return;
   file.querySelector(".lines").replaceChildren(content);
-  for (const each of file.querySelectorAll(".views button")) each.ariaPressed = String(each.dataset.view === view);
+  for (const each of file.querySelectorAll(".views button"))
+    each.ariaPressed = String(each.dataset.view === view);
   allowTabInto(file);
   if (form) placeComments();
 }
@@ -99,7 +121,7 @@ async function showView(button) {
 async function highlight(file) {
   const fresh = (await fetchView(file, "changes")).querySelectorAll(".l > code");
   const plain = file.dataset.shows ? [] : file.querySelectorAll(".l > code");
-  fresh.forEach((code, n) => plain[n]?.replaceWith(code));
+  for (const [n, code] of fresh.entries()) plain[n]?.replaceWith(code);
 }
 
 function allowTabInto(file) {
@@ -108,7 +130,9 @@ function allowTabInto(file) {
 
 function prompt() {
   const comments = written().sort((a, b) => a.path.localeCompare(b.path) || a.line - b.line);
-  const parts = comments.map((each) => `${where(each)}\n> ${each.code.trim()}\n${each.text.trim()}`);
+  const parts = comments.map(
+    (each) => `${where(each)}\n> ${each.code.trim()}\n${each.text.trim()}`,
+  );
   const lead = comments.length ? "Please address these review comments." : "About the changes:";
   // As a mention, it also reaches the agent of a muted thread.
   return [`@threadhand ${lead}`, draft.overall.trim(), ...parts].filter(Boolean).join("\n\n");
@@ -117,7 +141,8 @@ function prompt() {
 async function send(event) {
   event.preventDefault();
   const problem = form.querySelector(".problem");
-  if (!written().length && !draft.overall.trim()) return setProblem(problem, "Write a comment first.");
+  if (!written().length && !draft.overall.trim())
+    return setProblem(problem, "Write a comment first.");
   const message = new FormData();
   message.set("id", draft.id);
   message.set("text", prompt());

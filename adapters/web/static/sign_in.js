@@ -5,7 +5,11 @@ import { KEY, UNREACHABLE, failure, forgetSignIn, key, root } from "./session.js
 const button = document.querySelector("[data-token]");
 
 async function signIn() {
-  const request = { method: "POST", headers: { "Threadhand-Key": key }, body: new URLSearchParams(button.dataset) };
+  const request = {
+    method: "POST",
+    headers: { "Threadhand-Key": key },
+    body: new URLSearchParams(button.dataset),
+  };
   const response = await fetch(`${root}/sign-in`, request).catch(() => {
     throw new Error(UNREACHABLE);
   });

@@ -6,10 +6,15 @@ const stood = new WeakMap();
 let changed = false;
 
 /** Stop loses nothing, and has to work on a card that keeps growing. */
-const guarded = () => [...document.querySelectorAll(".button[data-action]")].filter((button) => button.textContent !== "Stop");
+const guarded = () =>
+  [...document.querySelectorAll(".button[data-action]")].filter(
+    (button) => button.textContent !== "Stop",
+  );
 
 function isElsewhere(old, now) {
-  return Math.abs(now.top - old.top) > now.height / 2 || Math.abs(now.left - old.left) > now.width / 2;
+  return (
+    Math.abs(now.top - old.top) > now.height / 2 || Math.abs(now.left - old.left) > now.width / 2
+  );
 }
 
 /** A button that has just come to its place ignores the pointer: the click was meant for another. */
@@ -54,7 +59,11 @@ function ignore(event) {
   event.stopPropagation();
 }
 
-new MutationObserver(noteChange).observe(document.body, { childList: true, characterData: true, subtree: true });
+new MutationObserver(noteChange).observe(document.body, {
+  childList: true,
+  characterData: true,
+  subtree: true,
+});
 document.addEventListener("load", noteChange, true);
 addEventListener("scroll", noteScroll, true);
 addEventListener("resize", noteScroll);

@@ -34,6 +34,7 @@ export function putCard({ id, html }) {
   }
   cards.insertBefore(fresh, next);
   if (fresh.dataset.notify?.split(" ").some((key) => me.includes(key))) {
+    // biome-ignore lint/performance/useDomNodeTextContent: only what is shown should be read aloud
     document.getElementById("announcer").textContent = fresh.innerText.slice(0, 300);
   }
 }
