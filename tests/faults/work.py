@@ -26,6 +26,9 @@ async def leave_work_behind(world):
     await deleted.wait_for("ada deleted this conversation")
     await released.wait_for("released by noor")
     await schedule.wait_for("Next run")
+    # Discord lists no direct channels for a bot, so it can only catch up on one that it knows.
+    await people.write_directly(world.discord)
+    await people.chats[-1].thread.wait_for("Repository")
 
     async def released_work_comes_back():
         await noor.reply(released, "[[say Back.]]")
