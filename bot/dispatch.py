@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from bot.features.thread.mute import show_unheard
+from bot.features.thread.mute import MUTED, show_unheard
 from bot.features.wiring import REGISTRY
 from bot.framework.app import App
 from bot.framework.calls import Call, Press
@@ -234,7 +234,7 @@ class Dispatcher:
                     fix="Mention the bot with a task to start one.",
                 )
             await command.run(replace(call, text=rest))
-        elif call.here and call.here.extras.get("muted") and not call.message.addressed:
+        elif call.here and MUTED.get(call.here) and not call.message.addressed:
             await show_unheard(call)
         elif call.here:
             await follow_up(call)

@@ -11,6 +11,7 @@ from bot.start.resolve import resolve_start
 from bot.start.start import begin, holds_one_conversation, start_conversation
 from core.access.people import Person, Role, require_role
 from core.conversations.creating import StartSpec, title_from
+from core.conversations.shared_extras import CONTEXT, RACE
 from core.conversations.turns import Prompt
 from core.delivery.cards import Card, Text
 from core.delivery.events import Message
@@ -100,7 +101,7 @@ def begin_race(
         raise Refusal("A conversation has just begun in this thread.", fix="Try again.")
     race_id, rivals = secrets.token_hex(4), list[str]()
     for number, (spec, place) in enumerate(lanes, start=1):
-        entered = replace(spec, extras=spec.extras | {"race": race_id})
+        entered = replace(spec, extras=spec.extras | RACE.entry(race_id))
         own = prompt if number == 1 else replace(prompt, source=None, message_key=None)
         rivals.append(rival := begin(db, app.config, entered, person, place, own))
         url = app.directory.link_to(place)
@@ -121,5 +122,5 @@ async def start_one_or_race(
         return
     free = bool(channel.thread) and not await app.store.run(conversation_at, channel)
     lanes = await open_lanes(app, person, channel, task, specs, reuse=free)
-    prompt = Prompt(person.id, person.name, task.text, extras={"context": {}})
+    prompt = Prompt(person.id, person.name, task.text, extras=CONTEXT.entry({}))
     await app.store.run(lambda db: also(db, begin_race(db, app, person, lanes, prompt)))

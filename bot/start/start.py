@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Any
 
 from bot.framework.app import App
 from bot.framework.calls import Call, Task
@@ -17,6 +16,7 @@ from core.access.people import Person, Role, require_role
 from core.config import Config
 from core.conversations.creating import StartSpec, create_conversation, title_from
 from core.conversations.records import Conversation
+from core.conversations.shared_extras import CONTEXT, Carried
 from core.conversations.turns import Prompt, queue_turn, queued_turns
 from core.delivery.cards import Card, Text
 from core.delivery.events import Message
@@ -38,19 +38,20 @@ def prompt_from(call: Call, text: str) -> Prompt:
     """With what the message carries, as references: they are fetched when its turn comes."""
     message, place = call.message, call.place
     in_chat = bool(message.id) and place.platform != CONSOLE
-    carried: dict[str, Any] = {
-        "attachments": [asdict(attachment) for attachment in message.attachments],
-        "quotes": [asdict(quote) for quote in message.quotes],
-        "before": in_chat and not call.here and place.thread not in ("", message.id) and message.id,
-    }
-    context = {"place": place.key, **{name: value for name, value in carried.items() if value}}
+    context = Carried(place=place.key)
+    if message.attachments:
+        context["attachments"] = [asdict(attachment) for attachment in message.attachments]
+    if message.quotes:
+        context["quotes"] = [asdict(quote) for quote in message.quotes]
+    if in_chat and not call.here and place.thread not in ("", message.id):
+        context["before"] = message.id
     return Prompt(
         call.person.id,
         call.person.name,
         text or _in_place_of_words(call),
         message_key=message.key if message.id else None,
         source=place if in_chat else None,
-        extras={"context": context},
+        extras=CONTEXT.entry(context),
     )
 
 
@@ -134,7 +135,7 @@ async def start_conversation(
         place = await open_place(app, person, place, task.text)
 
     def start(db: Db) -> str:
-        prompt = Prompt(person.id, person.name, task.text, extras={"context": {}})
+        prompt = Prompt(person.id, person.name, task.text, extras=CONTEXT.entry({}))
         conversation_id = begin(db, app.config, spec, person, place, prompt)
         if also:
             also(db, conversation_id)
@@ -179,8 +180,8 @@ def begin(
         db, config, spec, owner, place, title_from(prompt.text), now, spare_id
     )
     if spec.skills:
-        context = prompt.extras.get("context", {}) | {"skills": spec.skills}
-        prompt = replace(prompt, extras=prompt.extras | {"context": context})
+        context = CONTEXT.get(prompt, {}) | Carried(skills=list(spec.skills))
+        prompt = replace(prompt, extras=prompt.extras | CONTEXT.entry(context))
     if draft:
         save_draft(db, conversation_id, prompt)
     else:

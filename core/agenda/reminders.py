@@ -5,8 +5,8 @@ from sqlite3 import Row
 from core.access.people import person_id_of
 from core.agenda.preferences import get_habits
 from core.config import Config
+from core.conversations.notifying import whom_to_notify
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
-from core.requests.answerers import whom_to_notify
 from core.requests.rows import Request
 from core.store import Db
 

@@ -14,6 +14,7 @@ from core.board.choices import Choices
 from core.board.groups import PINNED, Group, arranged, custom_groups, memberships
 from core.board.rows import BoardRow, find_row
 from core.config import Config
+from core.conversations import pins
 from core.store import Db, Signal
 
 LOOKED_AT = Signal[list[str]]("board looked at")
@@ -24,7 +25,7 @@ _READABLE = "(SELECT value FROM json_each(:audiences))"
 _VISIBLE = f"state != 'spare' AND (+audience IN {_READABLE} OR place IN {_READABLE})"
 _WAITING = "id IN (SELECT conversation_id FROM requests WHERE state = 'open')"
 _RUNNING = f"state = 'running' AND NOT {_WAITING}"
-_PINNED = "(extras != '{}' AND json_extract(extras, '$.pinned') IS TRUE)"
+_PINNED = f"(extras != '{{}}' AND {pins.PINNED.sql} IS TRUE)"
 _ORDERS = {"updated": "updated_at DESC", "newest": "created_at DESC", "oldest": "created_at"}
 
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.board.marks import MARK
+from core.conversations.pins import PINNED
 from core.conversations.records import STATUS_LABELS, Conversation
+from core.conversations.shared_extras import BACKGROUND
 from core.delivery.showings import redraw_header
 from core.requests.rows import Request, requests_in_state
 from core.starting.drafts import get_draft
@@ -35,11 +37,11 @@ class BoardRow:
 
     @property
     def background(self) -> bool:
-        return bool(self.conversation.extras.get("background"))
+        return bool(BACKGROUND.get(self.conversation))
 
     @property
     def pinned(self) -> bool:
-        return bool(self.conversation.extras.get("pinned"))
+        return bool(PINNED.get(self.conversation))
 
     @property
     def churn(self) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from core.changes.forgetting import ATTACHMENTS
 from core.config import Config
 from core.conversations.records import Conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import SCHEDULED
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
@@ -143,7 +144,7 @@ def _warning_card(
     if saved.folder:
         blocks.append(Note("A message here restores the worktree with all of it."))
     keep = Button(f"Keep {KEPT_DAYS} more days", act("keep_released", conversation.id, saved.id))
-    is_unattended = "scheduled" in conversation.extras
+    is_unattended = SCHEDULED.is_set(conversation)
     return Card(
         f"What was kept of the released worktree is deleted in {WARNING_DAYS} days",
         tuple(blocks),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from core.conversations.creating import CARRIES_ON
 from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.requests.guarded import Guard, guard_of
@@ -54,7 +55,7 @@ async def base_commits(services: Services, conversation: Conversation) -> set[st
         commits.update(filter(None, [conversation.base_commit]))
         if base != conversation.branch:
             patterns.append(f"refs/heads/{base}")
-    if conversation.extras.get("carries_on"):
+    if CARRIES_ON.get(conversation):
         patterns.append(f"refs/remotes/*/{conversation.branch}")
     repo = repo_of(services.config, conversation)
     tips = await repo.git("for-each-ref", "--format=%(objectname)", *patterns)
@@ -64,7 +65,7 @@ async def base_commits(services: Services, conversation: Conversation) -> set[st
 def _is_an_agents_branch(db: Db, repo: str, branch: str | None) -> bool:
     sql = (
         "SELECT 1 FROM conversations WHERE repo = ? AND branch = ? AND worktree != 'off'"
-        " AND extras ->> 'carries_on' IS NULL"
+        f" AND {CARRIES_ON.sql} IS NULL"
     )
     return bool(db.value(sql, repo, branch))
 

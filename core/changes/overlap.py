@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from core.changes.comparing import find_standing
 from core.conversations.records import Conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import RACE, REVIEWS
 from core.delivery.cards import Block, Card, Note, Text
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
@@ -30,7 +31,7 @@ class _Neighbour:
 
 
 async def look_for_overlap(services: Services, conversation: Conversation) -> None:
-    if conversation.worktree != "ready" or conversation.extras.get("reviews"):
+    if conversation.worktree != "ready" or REVIEWS.get(conversation):
         return
     with suppress(Refusal):
         await _note_touched(services, conversation)
@@ -85,9 +86,9 @@ def _untold_neighbours(db: Db, conversation: Conversation) -> list[Conversation]
         " ORDER BY updated_at DESC",
         *(conversation.id, conversation.repo, str(conversation.folder)),
     )
-    race = conversation.extras.get("race")
+    race = RACE.get(conversation)
     found = map(Conversation.from_row, rows)
-    return [other for other in found if not race or other.extras.get("race") != race]
+    return [other for other in found if not race or RACE.get(other) != race]
 
 
 def _tell(db: Db, one: Conversation, neighbours: list[_Neighbour], left: int) -> None:

@@ -17,6 +17,7 @@ from core.changes.rescuing import (
     rescue_commits,
     rescue_from_main_checkout,
 )
+from core.conversations.creating import CARRIES_ON
 from core.conversations.records import (
     DELETED,
     Conversation,
@@ -25,6 +26,7 @@ from core.conversations.records import (
     update_conversation,
 )
 from core.conversations.services import Services
+from core.conversations.shared_extras import BACKGROUND, SCHEDULED
 from core.conversations.stopping import stop_conversation
 from core.conversations.turns import running_turn
 from core.delivery.cards import Card
@@ -101,7 +103,7 @@ def check_idle(db: Db, conversation_id: str) -> Conversation:
             f"A turn is running in `{conversation_id}`, so nothing was changed.",
             fix="Wait for it to end, or press Stop.",
         )
-    if conversation.extras.get("background"):
+    if BACKGROUND.get(conversation):
         raise Refusal(
             f"A command is running in `{conversation_id}`, so nothing was changed.",
             fix="Wait for it to end, or stop it: `!ps` lists it.",
@@ -167,7 +169,7 @@ async def _list_own_branches(
 def is_unused_run(conversation: Conversation, contents: Contents) -> bool:
     """Whether a schedule started it, and its own branch is still where it began."""
     began = (f"agent/{conversation.id}", conversation.base_commit)
-    return "scheduled" in conversation.extras and (contents.on_branch, contents.head) == began
+    return SCHEDULED.is_set(conversation) and (contents.on_branch, contents.head) == began
 
 
 async def _inspect(services: Services, conversation: Conversation) -> Contents:
@@ -248,7 +250,7 @@ async def _put_away(services: Services, stakes: Stakes, saved: Recovery, name: s
         news.append(f"`{branch}` had nothing that the remote lacks, and was deleted.")
     staying = await _list_own_branches(repo, conversation, last)
     if branch and branch in staying:
-        was_there = bool(conversation.extras.get("carries_on"))
+        was_there = bool(CARRIES_ON.get(conversation))
         await leave_branch(repo, branch, conversation.owner, was_there=was_there)
     return [*news, f"Its commits stay on {code_list(staying)}."] if staying else news
 

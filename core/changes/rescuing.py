@@ -1,9 +1,8 @@
 """Giving branches to commits that only a worktree or its isolated agent has."""
 
-import json
 from collections.abc import Collection, Sequence
 
-from core.conversations.records import Conversation, get_conversation
+from core.conversations.records import Conversation, Extra, get_conversation
 from core.conversations.services import Services
 from core.errors import code_list
 from core.store import Db
@@ -13,6 +12,9 @@ from core.worktrees.private_branches import mark_private
 from core.worktrees.release import list_adrift
 
 _MOST_NAMED = 5
+
+_RESCUED = Extra[dict[str, bool]]("rescued")
+"""Its keys are the branches that were made for the folder's commits."""
 
 
 async def fetch_strays(services: Services, conversation: Conversation) -> list[str]:
@@ -35,9 +37,7 @@ async def rescue_commits(
 
 
 def _remember(db: Db, conversation: Conversation, branches: list[str]) -> None:
-    sql = "UPDATE conversations SET extras = json_patch(extras, ?) WHERE folder = ?"
-    patch = json.dumps({"rescued": dict.fromkeys(branches, True)})
-    db.change(sql, patch, str(conversation.folder))
+    _RESCUED.set_in_folder(db, conversation.folder, dict.fromkeys(branches, True))
 
 
 async def rescue_from_main_checkout(services: Services, conversation: Conversation) -> None:
@@ -51,7 +51,7 @@ async def rescue_from_main_checkout(services: Services, conversation: Conversati
 async def fetch_rescued(services: Services, conversation_id: str) -> list[str]:
     """Those of its rescued branches that are still there."""
     conversation = await services.store.run(get_conversation, conversation_id)
-    if not (rescued := conversation.extras.get("rescued")):
+    if not (rescued := _RESCUED.get(conversation)):
         return []
     repo = repo_of(services.config, conversation)
     listing = ("for-each-ref", "--format=%(refname:strip=2)", "refs/heads/recovered")

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from core.changes.expiring import expire_if_empty, expire_recoveries
 from core.changes.releasing import REMOVING, is_unused_run, read_stakes, release_worktree
+from core.conversations.pins import PINNED
 from core.conversations.records import Conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import SCHEDULED
 from core.engine.engine import Engine
 from core.errors import Refusal
 from core.store import Db
@@ -19,7 +21,7 @@ from core.worktrees.shelving import delete_folder
 
 log = logging.getLogger(__name__)
 _RUN_IDLE_SECONDS = 1800
-_UNCHECKED_RUN = "json_extract(extras, '$.scheduled')"
+_UNCHECKED_RUN = SCHEDULED.sql
 
 
 async def settle_interrupted_releases(services: Services) -> None:
@@ -72,13 +74,12 @@ def _idle_for(db: Db, seconds: float, now: float, only: str = "1") -> list[Conve
         f" AND status NOT IN ('running', 'approval', 'question') AND {only}",
         age_cutoff(db, seconds, now),
     )
-    return [found for row in rows if not (found := Conversation.from_row(row)).extras.get("pinned")]
+    return [found for found in map(Conversation.from_row, rows) if not PINNED.get(found)]
 
 
 def _mark_checked(db: Db, conversation_id: str) -> None:
     """From now on it is released like any other conversation."""
-    sql = "UPDATE conversations SET extras = json_set(extras, '$.scheduled', 0) WHERE id = ?"
-    db.change(sql, conversation_id)
+    SCHEDULED.set(db, conversation_id, 0, redraw=False)
 
 
 def _delete_leftovers(root: Path) -> None:

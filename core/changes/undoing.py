@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from core.conversations.prompt_notes import add_memo, quoted
 from core.conversations.records import Conversation, get_conversation, update_conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import BACKGROUND
 from core.conversations.transcript import close_reply
 from core.conversations.turns import Turn, running_turn
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
@@ -75,7 +76,7 @@ def _check_at_rest(db: Db, conversation: Conversation) -> None:
                 f"A turn is running{where}, so no file was changed.",
                 fix="Wait for it to end, or press Stop.",
             )
-        if running := each.extras.get("background"):
+        if running := BACKGROUND.get(each):
             what = f": `{running}`" if each is conversation else where
             raise Refusal(
                 f"No file was changed, since a command that may write here is running{what}.",

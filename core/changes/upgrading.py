@@ -7,12 +7,13 @@ a branch that a person had named bore no mark.
 import logging
 from contextlib import suppress
 
+from core.conversations.creating import CARRIES_ON
 from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
 from core.store.settings import get_setting, set_setting
-from core.workspaces.fork import hold_forked_files
+from core.workspaces.fork import FORK_FILES, hold_forked_files
 from core.workspaces.git_access import git_access
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout, is_repository
@@ -46,7 +47,7 @@ async def upgrade_git_data(services: Services) -> None:
             continue
         sql = "DELETE FROM git_upgrades WHERE conversation_id = ?"
         await store.run(Db.change, sql, conversation.id)
-    sql = "SELECT id FROM conversations WHERE json_extract(extras, '$.fork_files') NOT NULL"
+    sql = f"SELECT id FROM conversations WHERE {FORK_FILES.sql} NOT NULL"
     for row in await store.run(Db.all, sql) if pending else ():
         with suppress(Refusal):
             await hold_forked_files(services, row["id"])
@@ -67,7 +68,7 @@ async def _mark_branch(conversation: Conversation) -> None:
     if conversation.branch and conversation.worktree == "ready":
         await mark_private(repository, conversation.branch)
     elif conversation.branch and conversation.worktree == "released":
-        was_there = bool(conversation.extras.get("carries_on"))
+        was_there = bool(CARRIES_ON.get(conversation))
         await leave_branch(repository, conversation.branch, conversation.owner, was_there=was_there)
 
 

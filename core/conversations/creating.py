@@ -8,7 +8,7 @@ from typing import Any
 from core.access.people import Person
 from core.config import Config
 from core.config.isolation import Level
-from core.conversations.records import Conversation, get_conversation, new_conversation_id
+from core.conversations.records import Conversation, Extra, get_conversation, new_conversation_id
 from core.delivery.places import CONSOLE, Place, console_thread
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, redraw_header, show_in_conversation
@@ -19,6 +19,11 @@ from core.store import Db
 _TITLE_CHARS = 70
 _PORTS = range(20_000, 32_000)
 """Handed out in turn. The range ends below the ports that Linux picks for itself."""
+
+MODE_BY = Extra[str]("mode_by")
+"""The person who chose the mode."""
+CARRIES_ON = Extra[bool]("carries_on")
+"""Whether its branch was there before it."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,9 @@ def create_conversation(
     console = place if place.platform == CONSOLE else console_thread(conversation_id)
     extras = get_conversation(db, conversation_id).extras | spec.extras
     if "mode" in spec.choices:
-        extras["mode_by"] = owner.id
+        extras |= MODE_BY.entry(owner.id)
+    if spec.carries_on:
+        extras |= CARRIES_ON.entry(True)
     db.update(
         "conversations",
         conversation_id,
@@ -83,7 +90,7 @@ def create_conversation(
         console=console.key,
         warning=spec.warning,
         choices=json.dumps(spec.choices),
-        extras=json.dumps(extras | ({"carries_on": True} if spec.carries_on else {})),
+        extras=json.dumps(extras),
         created_at=now,
         updated_at=now,
     )

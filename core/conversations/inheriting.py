@@ -1,15 +1,30 @@
 """Giving a fork the part of its source's history that its readers may read."""
 
+from typing import Literal, TypedDict
+
 from core.conversations.history import add_inherited, inherited_exchanges, own_exchanges
 from core.conversations.records import (
     Conversation,
+    Extra,
     find_conversation,
     get_conversation,
-    patch_conversation,
 )
+from core.conversations.shared_extras import CONTEXT
 from core.delivery.showings import CardKey, redraw
 from core.delivery.threads import threads_of
 from core.store import Db
+
+
+class ForkPoint(TypedDict):
+    of: str
+    """The id of the source."""
+    turn: int
+    """The last turn of the source, or 0 if the fork may not have its session."""
+
+
+FORK = Extra[ForkPoint]("fork")
+HISTORY = Extra[Literal["whole", "part"]]("history")
+"""How much of its source's history a fork was given."""
 
 
 def inherit_history(db: Db, fork_id: str, source: Conversation, is_open: bool = False) -> bool:
@@ -31,14 +46,14 @@ def inherit_history(db: Db, fork_id: str, source: Conversation, is_open: bool = 
         turn_ids &= _asked_in_sight(db, source.id, [place.key for place in beside])
     own = own_exchanges(db, source.id)
     add_inherited(db, fork_id, (own[turn_id] for turn_id in own if turn_id in turn_ids))
-    patch_conversation(db, fork_id, "extras", history="whole" if whole else "part")
+    HISTORY.set(db, fork_id, "whole" if whole else "part")
     return whole
 
 
 def _asked_in_sight(db: Db, conversation_id: str, places: list[str]) -> set[int]:
     """The turns whose prompt was typed or shown in each of the threads."""
     sql = (
-        "SELECT id FROM turns WHERE conversation_id = ?1 AND (extras ->> '$.context.place' = ?2"
+        f"SELECT id FROM turns WHERE conversation_id = ?1 AND ({CONTEXT.sql} ->> 'place' = ?2"
         " OR EXISTS (SELECT 1 FROM showings WHERE key = 'prompt:' || turns.id AND place = ?2))"
     )
     seen = [{row["id"] for row in db.all(sql, conversation_id, place)} for place in places]
@@ -48,8 +63,8 @@ def _asked_in_sight(db: Db, conversation_id: str, places: list[str]) -> set[int]
 def inherit_missing_histories(db: Db) -> None:
     """For forks that were stored without one. Oldest first, as a fork may be another's source."""
     sql = (
-        "SELECT id, extras ->> '$.fork.of' FROM conversations"
-        " WHERE extras ->> 'fork' NOT NULL AND extras ->> 'history' IS NULL ORDER BY created_at"
+        f"SELECT id, {FORK.sql} ->> 'of' FROM conversations"
+        f" WHERE {FORK.sql} NOT NULL AND {HISTORY.sql} IS NULL ORDER BY created_at"
     )
     for fork_id, source_id in db.all(sql):
         if source := find_conversation(db, source_id):

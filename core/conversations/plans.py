@@ -11,7 +11,7 @@ from core.conversations.prompt_notes import restart_from_recap
 from core.conversations.records import (
     Conversation,
     get_conversation,
-    patch_conversation,
+    patch_choices,
     update_conversation,
 )
 from core.requests.actions import text_of
@@ -66,7 +66,7 @@ def plan_draft(
 
 
 def leave_plan_mode(db: Db, request: Request) -> None:
-    patch_conversation(db, request.conversation_id, "choices", mode=request.body["next_mode"])
+    patch_choices(db, request.conversation_id, mode=request.body["next_mode"])
 
 
 def move_to_worktree(db: Db, config: Config, conversation_id: str, profile: Profile) -> None:

@@ -12,8 +12,9 @@ from core.config.isolation import Level
 from core.conversations.prompt_notes import add_memo, restart_from_recap
 from core.conversations.records import (
     Conversation,
+    Extra,
     find_conversation,
-    patch_conversation,
+    patch_choices,
     update_conversation,
 )
 from core.delivery.notices import note_card, tell_conversation
@@ -21,9 +22,14 @@ from core.processes.choosing import allowed_levels, default_image
 from core.requests.modes import needs_admin
 from core.store import Db
 
-SESSION_ON_HOST = "session_on_host"
-"""In `extras`, while the agent's session has not yet been opened under isolation."""
 _MEMO = "[You now run isolated. Your folder is as it was, but HOME and `/tmp` are new.]"
+
+_RAISED = Extra[str]("raised")
+"""What to tell the thread when the conversation next runs something."""
+_GIT_ON_HOST = Extra[bool]("git_on_host")
+"""Set until its git data has been brought into the isolation."""
+SESSION_ON_HOST = Extra[bool]("session_on_host")
+"""Set until the agent's session has been opened under isolation."""
 
 
 def raise_conversations(db: Db, config: Config, catalog: Catalog) -> None:
@@ -54,10 +60,10 @@ def _raise(
         news = f"The config no longer allows `{old.isolation}`, so this now runs under `{level}`."
         news += _take_back_rights(db, config, catalog, old)
     update_conversation(db, old.id, isolation=level, image=image)
-    marks: dict[str, object] = {"raised": news}
+    _RAISED.set(db, old.id, news)
     if old.isolation == "host":
-        marks |= {SESSION_ON_HOST: bool(old.session_id) or None, "git_on_host": True}
-    patch_conversation(db, old.id, "extras", **marks)
+        SESSION_ON_HOST.set(db, old.id, bool(old.session_id) or None)
+        _GIT_ON_HOST.set(db, old.id, True)
 
 
 def _take_back_rights(db: Db, config: Config, catalog: Catalog, old: Conversation) -> str:
@@ -65,7 +71,7 @@ def _take_back_rights(db: Db, config: Config, catalog: Catalog, old: Conversatio
     agent = Agent(old.agent, catalog.profile_of(old.agent), (), catalog.settings_of(old.agent))
     news = ""
     if (mode := old.choices.get("mode")) and needs_admin(config, agent, mode):
-        patch_conversation(db, old.id, "choices", mode=None)
+        patch_choices(db, old.id, mode=None)
         news += f" The mode `{mode}` has ended; an admin can choose it again."
     if db.change("DELETE FROM grants WHERE conversation_id = ? AND NOT once", old.id):
         news += " What was allowed for this conversation is asked again."
@@ -74,7 +80,7 @@ def _take_back_rights(db: Db, config: Config, catalog: Catalog, old: Conversatio
 
 def is_any_unsettled(db: Db) -> bool:
     """Whether any has run nothing since it was raised."""
-    sql = "SELECT 1 FROM conversations WHERE json_extract(extras, '$.raised') IS NOT NULL"
+    sql = f"SELECT 1 FROM conversations WHERE {_RAISED.sql} IS NOT NULL"
     return bool(db.value(sql))
 
 
@@ -82,7 +88,7 @@ def list_git_on_host(db: Db, folder: Path | None = None) -> list[Conversation]:
     """Oldest first, in one worktree or all. Never a main checkout, where a person works too."""
     rows = db.all(
         "SELECT * FROM conversation_rows WHERE worktree = 'ready' AND folder = coalesce(?, folder)"
-        " AND json_extract(extras, '$.git_on_host') ORDER BY created_at",
+        f" AND {_GIT_ON_HOST.sql} ORDER BY created_at",
         folder and str(folder),
     )
     return [Conversation.from_row(row) for row in rows]
@@ -90,22 +96,18 @@ def list_git_on_host(db: Db, folder: Path | None = None) -> list[Conversation]:
 
 def settle_raise(db: Db, conversation_id: str, folder: Path) -> None:
     """Call before a process starts in that folder, once its git data is in the isolation."""
-    db.change(
-        "UPDATE conversations SET extras = json_remove(extras, '$.git_on_host')"
-        " WHERE folder = ? AND json_extract(extras, '$.git_on_host')",
-        str(folder),
-    )
+    _GIT_ON_HOST.set_in_folder(db, folder, None)
     conversation = find_conversation(db, conversation_id)
-    if conversation and (news := conversation.extras.get("raised")):
-        patch_conversation(db, conversation_id, "extras", raised=None)
+    if conversation and (news := _RAISED.get(conversation)):
+        _RAISED.set(db, conversation_id, None)
         tell_conversation(db, conversation_id, note_card(news))
-        if SESSION_ON_HOST in conversation.extras:
+        if SESSION_ON_HOST.is_set(conversation):
             add_memo(db, conversation_id, _MEMO)
 
 
 def settle_session(db: Db, conversation_id: str, *, reloaded: bool) -> None:
     """After the first try to open, under isolation, a session that began on the host."""
-    patch_conversation(db, conversation_id, "extras", **{SESSION_ON_HOST: None})
+    SESSION_ON_HOST.set(db, conversation_id, None)
     if not reloaded:
         restart_from_recap(db, conversation_id)
         text = "The agent's session could not be brought along, so it goes on from a recap."

@@ -6,7 +6,7 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Row
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from core.config import Config
 from core.config.isolation import Level
@@ -16,8 +16,10 @@ from core.delivery.showings import Priority, redraw_header
 from core.errors import Refusal
 from core.processes.launch import Workspace
 from core.store import Db, Signal
+from core.store.keys import Key
 from core.worktrees.git import Checkout
 
+T = TypeVar("T")
 DELETED = Signal[str]("conversation deleted")
 """Signalled with its id."""
 State = Literal["spare", "ready", "running", "completed", "failed", "cancelled"]
@@ -64,7 +66,7 @@ class Conversation:
     """The model, effort and mode that were chosen for it."""
     model: str | None
     extras: dict[str, Any]
-    """Small values that features keep, each under a name of its own."""
+    """Small values that features keep. Read and write each through its `Extra`."""
     state: State
     status: Status
     activity: str
@@ -151,10 +153,26 @@ def update_conversation(
     redraw_header(db, conversation_id, priority)
 
 
-def patch_conversation(
-    db: Db, /, conversation_id: str, column: Literal["choices", "extras"], **values: Any
-) -> None:
-    """Set some keys of a JSON column. None removes a key."""
-    sql = f"UPDATE conversations SET {column} = json_patch({column}, ?) WHERE id = ?"
+def patch_choices(db: Db, /, conversation_id: str, **values: str | None) -> None:
+    """Set the model, effort or mode. None goes back to the agent's default."""
+    sql = "UPDATE conversations SET choices = json_patch(choices, ?) WHERE id = ?"
     db.change(sql, json.dumps(values), conversation_id)
     redraw_header(db, conversation_id)
+
+
+class Extra(Key[Conversation, T]):
+    """A key of a conversation's `extras`. Setting None removes it, and a dict is merged in."""
+
+    def set(self, db: Db, conversation_id: str, value: T | None, *, redraw: bool = True) -> None:
+        sql = "UPDATE conversations SET extras = json_patch(extras, ?) WHERE id = ?"
+        db.change(sql, json.dumps({self.name: value}), conversation_id)
+        if redraw:
+            redraw_header(db, conversation_id)
+
+    def set_in_folder(self, db: Db, folder: Path, value: T | None) -> None:
+        """For each conversation that works there. No header is redrawn."""
+        sql = (
+            "UPDATE conversations SET extras = json_patch(extras, ?1)"
+            " WHERE folder = ?2 AND json_patch(extras, ?1) != json(extras)"
+        )
+        db.change(sql, json.dumps({self.name: value}), str(folder))

@@ -1,17 +1,20 @@
 """Ending a turn early, and taking one up again."""
 
 from dataclasses import replace
+from typing import Literal
 
 from core.access.audit import AuditEntry, add_audit_entry
 from core.access.people import Person
 from core.conversations.askers import add_askers
 from core.conversations.prompt_notes import quoted
 from core.conversations.records import update_conversation
+from core.conversations.shared_extras import ANSWERERS, CHAIN
 from core.conversations.turns import (
     WAKE,
     Ending,
     Prompt,
     Turn,
+    TurnExtra,
     drop_queued_turn,
     end_turn,
     last_turn,
@@ -25,6 +28,10 @@ from core.requests.grants import drop_unspent_grants
 from core.requests.rows import is_blocked, requests_in_state, withdraw_request
 from core.store import Db
 from core.store.ages import age_cutoff
+
+_RETRIED = TurnExtra[Literal[1]]("retried")
+CONTINUES = TurnExtra[int]("continues")
+"""The id of the interrupted turn that it takes up."""
 
 
 def stop_conversation(db: Db, conversation_id: str, stopped_by: str, now: float) -> bool:
@@ -90,21 +97,21 @@ def conversations_with_work(db: Db) -> list[str]:
 def can_be_retried(turn: Turn) -> bool:
     """Also after later turns: those may have been queued before anyone saw the failure."""
     failed = turn.outcome in ("failed", "unloadable", "interrupted")
-    return failed and not turn.extras.get("retried")
+    return failed and not _RETRIED.get(turn)
 
 
 def retry_turn(db: Db, turn: Turn, person: Person, now: float) -> None:
     """It runs as the person who asks for that: on their rights and their budget."""
     if not can_be_retried(turn):
         raise Refusal("That turn has been taken up already.", fix="Send a message to go on.")
-    db.change("UPDATE turns SET extras = json_set(extras, '$.retried', 1) WHERE id = ?", turn.id)
+    _RETRIED.set(db, turn.id, 1)
     redraw(db, CardKey("result", turn.id), Priority.ANSWER)
-    name = turn.author_name if "chain" in turn.extras else person.name  # An agent's words stay its.
-    extras = {key: value for key, value in turn.extras.items() if key != "answerers"}
+    name = turn.author_name if CHAIN.is_set(turn) else person.name  # An agent's words stay its.
+    extras = ANSWERERS.left_out_of(turn)
     prompt = Prompt(person.id, name, turn.text, extras=extras)
     if turn.outcome == "interrupted":
         lead = f"You were cut off. {person.name} asks you to check what is done and go on with:"
         text = f"{lead}\n{quoted(turn.text)}"
-        prompt = replace(prompt, text=text, extras=extras | {"continues": turn.id})
+        prompt = replace(prompt, text=text, extras=extras | CONTINUES.entry(turn.id))
     prompt = replace(prompt, origin="answer" if turn.origin == "answer" else "bot")
     add_askers(db, queue_turn(db, turn.conversation_id, prompt, now, first=True), [turn.author])

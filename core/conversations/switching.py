@@ -7,9 +7,9 @@ from core.conversations.prompt_notes import restart_from_recap
 from core.conversations.records import (
     Conversation,
     get_conversation,
-    patch_conversation,
     update_conversation,
 )
+from core.conversations.shared_extras import AGENT_COMMANDS
 from core.conversations.stopping import can_be_retried, retry_turn, stop_conversation
 from core.conversations.turns import last_turn, running_turn
 from core.errors import Refusal
@@ -34,6 +34,6 @@ def switch_agent(db: Db, conversation_id: str, agent: str, person: Person, now: 
     update_conversation(
         db, conversation_id, agent=agent, choices=json.dumps(choices), model=None, context_used=None
     )
-    patch_conversation(db, conversation_id, "extras", agent_commands=None)
+    AGENT_COMMANDS.set(db, conversation_id, None)
     if (turn := last_turn(db, conversation_id)) and can_be_retried(turn):
         retry_turn(db, turn, person, now)

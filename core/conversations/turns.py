@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from sqlite3 import Row
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from core.conversations.records import update_conversation
 from core.conversations.transcript import close_reply, fail_unfinished_tools
@@ -13,8 +13,10 @@ from core.delivery.threads import threads_of
 from core.requests.grants import drop_unspent_grants
 from core.requests.rows import is_blocked
 from core.store import Db, Signal
+from core.store.keys import Key
 from core.worktrees.snapshots import Change
 
+T = TypeVar("T")
 WAKE = Signal[str]("wake")
 """Signalled with the id of a conversation that may have something to do."""
 TURN_STARTED = Signal["Turn"]("turn started")
@@ -83,6 +85,14 @@ class Turn:
     def may_have_changed_files(self) -> bool:
         """What a turn did is not known if a crash cut it off."""
         return bool(self.changes or (self.before_tree and not self.after_tree))
+
+
+class TurnExtra(Key[Turn | Prompt, T]):
+    """A key of a turn's `extras`, which begin as its prompt's."""
+
+    def set(self, db: Db, turn_id: int, value: T) -> None:
+        sql = "UPDATE turns SET extras = json_set(extras, ?, json(?)) WHERE id = ?"
+        db.change(sql, f"$.{self.name}", json.dumps(value), turn_id)
 
 
 def _first(db: Db, where: str, *values: Any) -> Turn | None:

@@ -1,10 +1,19 @@
 """Getting answers to the agent: through the call that waits, or else as its next prompt."""
 
 from core.agents.traffic import Json
-from core.conversations.askers import add_askers
+from core.conversations.askers import TURN_ASKERS, add_askers
 from core.conversations.plans import leave_plan_mode
 from core.conversations.prompt_notes import quoted
-from core.conversations.turns import Prompt, Turn, get_turn, last_turn, queue_turn, running_turn
+from core.conversations.shared_extras import ANSWERERS, MOVE
+from core.conversations.turns import (
+    Prompt,
+    Turn,
+    TurnExtra,
+    get_turn,
+    last_turn,
+    queue_turn,
+    running_turn,
+)
 from core.engine.gates import resume_gated_turn
 from core.requests.choices import FOR_CONVERSATION, SEPARATE_WORKTREE
 from core.requests.grants import add_grant
@@ -19,6 +28,11 @@ from core.requests.rows import (
     requests_in_state,
 )
 from core.store import Db
+
+_YIELDING = TurnExtra[int]("yielding")
+"""The turn's own id, since a retry copies its extras."""
+_TASK = TurnExtra[str]("task")
+"""The text of the first turn that was interrupted while it waited."""
 
 
 def take_responses(db: Db, calls: dict[int, Kind], now: float) -> dict[int, Json]:
@@ -38,14 +52,12 @@ def take_responses(db: Db, calls: dict[int, Kind], now: float) -> dict[int, Json
         _queue_as_prompt(db, wordy, now, interrupted=False)
         turn = running_turn(db, wordy[0].conversation_id)
         if turn and len(responses) == len(calls):
-            sql = "UPDATE turns SET extras = json_set(extras, '$.yielding', id) WHERE id = ?"
-            db.change(sql, turn.id)
+            _YIELDING.set(db, turn.id, turn.id)
     return responses
 
 
 def is_yielding(turn: Turn) -> bool:
-    """The mark is the turn's own id, since a retry copies its extras."""
-    return bool(turn.extras.get("yielding") == turn.id)
+    return _YIELDING.get(turn) == turn.id
 
 
 def queue_late_answers(db: Db, conversation_id: str, live: list[int], now: float) -> None:
@@ -91,12 +103,13 @@ def _queue_as_prompt(db: Db, requests: list[Request], now: float, *, interrupted
     text = "\n\n".join(map(answer_as_text, requests))
     turn = get_turn(db, requests[0].turn_id)
     author = (turn.author, turn.author_name) if turn else (answers[0].person, answers[0].name)
-    extras: Json = {"askers": turn.extras.get("askers", []) if turn else []}
-    extras["answerers"] = sorted({answer.person for answer in answers})
+    extras = TURN_ASKERS.entry(TURN_ASKERS.get(turn, []) if turn else [])
+    extras |= ANSWERERS.entry(sorted({answer.person for answer in answers}))
     if any(answer.choice == SEPARATE_WORKTREE.id for answer in answers):
-        extras["move"] = True
+        extras |= MOVE.entry(True)
     elif interrupted and turn:
-        task = extras["task"] = turn.extras.get("task", turn.text)
+        task = _TASK.get(turn, turn.text)
+        extras |= _TASK.entry(task)
         text += f"\n\nYou were interrupted while you waited. Go on with:\n{quoted(task)}"
     prompt = Prompt(*author, text, "answer", extras=extras)
     queue_turn(db, requests[0].conversation_id, prompt, now, first=True)

@@ -8,8 +8,9 @@ import logging
 import time
 
 from core.conversations.pins import pinned_ids
-from core.conversations.records import patch_conversation
+from core.conversations.records import patch_choices
 from core.conversations.services import Services
+from core.conversations.shared_extras import AGENT_COMMAND
 from core.conversations.stopping import conversations_with_work
 from core.conversations.turns import WAKE, Ending, Turn, end_turn, running_turn, start_next_turn
 from core.engine.agent_answers import queue_late_answers
@@ -58,10 +59,10 @@ class Runner:
         slot, store = self.slot, self._services.store
         play = Play(self._services, slot, turn, self.woken)
         ending = await with_changes(self._services, turn, await play.run())
-        if slot.agent and turn.extras.get("agent_command") and ending.outcome == "done":
+        if slot.agent and AGENT_COMMAND.get(turn) and ending.outcome == "done":
             # As with `!/fast`: a person's choice, which a reload would forget.
             chosen = slot.agent.session.changed
-            await store.run(lambda db: patch_conversation(db, self._id, "choices", **chosen))
+            await store.run(lambda db: patch_choices(db, self._id, **chosen))
         await store.run(end_turn, turn, ending, time.time())
 
 

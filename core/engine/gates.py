@@ -8,7 +8,7 @@ from core.access.zones import last_midnight, zone_of
 from core.agents.profiles import Profile
 from core.agents.traffic import Json
 from core.config import Config
-from core.conversations.records import Conversation, get_conversation, patch_conversation
+from core.conversations.records import Conversation, Extra, get_conversation
 from core.conversations.turns import Ending, Turn, end_turn, get_turn, queued_turns
 from core.errors import Refusal
 from core.processes.launch import Workspace
@@ -23,11 +23,14 @@ _INSTRUCTION_BYTES = 60_000
 _SHORTEST_DAY = 22 * 3600
 """Summer time takes at most two hours from a day."""
 
+_BUDGET = Extra[float]("budget")
+"""What it may spend in all, once someone has let it go on."""
+
 
 def admit_by_budget(db: Db, config: Config, turn: Turn, now: float) -> bool:
     conversation, limits = get_conversation(db, turn.conversation_id), config.limits
     if step := limits.conversation_budget:
-        limit = max(step, conversation.extras.get("budget", 0))
+        limit = max(step, _BUDGET.get(conversation, 0))
         if (spent := conversation.cost or 0) >= limit:
             body = {"spent": spent, "limit": limit, "step": step}
             return _hold(
@@ -152,6 +155,6 @@ def resume_gated_turn(db: Db, request: Request, now: float) -> None:
     elif "day" in body:
         set_setting(db, turn.author, "budget", (body["day"], body["spent"] + body["step"]))
     else:
-        patch_conversation(db, turn.conversation_id, "extras", budget=body["spent"] + body["step"])
+        _BUDGET.set(db, turn.conversation_id, body["spent"] + body["step"])
     first = min((each.position for each in queued_turns(db, turn.conversation_id)), default=0) - 1
     db.update("turns", turn.id, state="queued", outcome=None, ended_at=None, position=first)

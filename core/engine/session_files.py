@@ -25,7 +25,7 @@ async def carry(
             return private_home(services.config, holder.id)
         return Path(settings.env.get("HOME") or Path.home())
 
-    is_still_on_host = source and SESSION_ON_HOST in source.extras
+    is_still_on_host = source and SESSION_ON_HOST.is_set(source)
     homes = home_of(None if is_still_on_host else source), home_of(target)
     return homes[0] == homes[1] or await asyncio.to_thread(carry_session, state, session_id, *homes)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from core.agents.catalog import Agent
 from core.agents.traffic import NOT_SIGNED_IN, AgentError, AgentLost, ReloadFailed
+from core.conversations.inheriting import FORK
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.services import Services
 from core.engine.session_files import carry
@@ -105,10 +106,10 @@ async def _ask_for_session(
     store, cwd = services.store, conversation.workspace(services.config).cwd
     servers = [s for hook in services.hooks.mcp_servers for s in await hook(conversation, link)]
     forks = link.can("sessionCapabilities", "fork") and link.agent.profile.moves
-    if forks and "fork" in conversation.extras:
+    if forks and FORK.is_set(conversation):
         with contextlib.suppress(AgentError):  # It still has the recap.
             if source := await store.run(session_to_fork, conversation):
-                origin = await store.run(get_conversation, conversation.extras["fork"]["of"])
+                origin = await store.run(get_conversation, FORK.require(conversation)["of"])
                 await carry(services, source, origin, conversation)
                 session = await Session.fork(link, cwd, servers, source)
                 await store.run(settle_fork, conversation, session.id)

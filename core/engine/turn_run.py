@@ -9,6 +9,7 @@ from core.conversations.prompt_notes import drop_memos, get_memos
 from core.conversations.raising import SESSION_ON_HOST, settle_session
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import AGENT_COMMAND, MOVE
 from core.conversations.stopping import is_waiting_on_people
 from core.conversations.transcript import close_reply, size_of_turn
 from core.conversations.turns import Ending, Turn, get_turn
@@ -70,7 +71,7 @@ class Play:
         services, store, turn = self._services, self._services.store, self.turn
         for authorize in services.hooks.authorize:
             await authorize(await store.run(get_conversation, turn.conversation_id), turn)
-        if turn.extras.get("move"):
+        if MOVE.get(turn):
             await self._move()
         conversation = await prepare_folder(services, turn.conversation_id)
         for admit in services.hooks.admit:
@@ -104,7 +105,7 @@ class Play:
     async def _occupy(self, conversation: Conversation) -> tuple[Conversation, LiveAgent]:
         """A session that began on the host may not reload under isolation, and no retry helps."""
         store = self._services.store
-        if SESSION_ON_HOST not in conversation.extras:
+        if not SESSION_ON_HOST.is_set(conversation):
             return conversation, await self._slot.occupy(conversation)
         try:
             await self._slot.occupy(conversation)
@@ -198,7 +199,7 @@ class Play:
 
 
 def _is_agent_command(turn: Turn) -> bool:
-    return bool(turn.extras.get("agent_command"))
+    return bool(AGENT_COMMAND.get(turn))
 
 
 def _note_what_was_heard(db: Db, turn: Turn, memo_ids: list[int]) -> bool:

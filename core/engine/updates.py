@@ -8,7 +8,8 @@ import re
 from core.agents.profiles import Profile
 from core.agents.traffic import Json, Update
 from core.conversations.creating import title_from
-from core.conversations.records import get_conversation, patch_conversation, update_conversation
+from core.conversations.records import get_conversation, update_conversation
+from core.conversations.shared_extras import AGENT_COMMANDS
 from core.conversations.transcript import EntryKind, TranscriptWriter, close_reply
 from core.delivery.cards import Card, File
 from core.delivery.notices import tell_conversation
@@ -47,7 +48,7 @@ def record_updates(
                 _record_title(db, conversation_id, body["title"])
             case "available_commands_update":
                 commands = {each["name"]: each["description"] for each in body["availableCommands"]}
-                patch_conversation(db, conversation_id, "extras", agent_commands=list(commands))
+                AGENT_COMMANDS.set(db, conversation_id, list(commands))
     writer.finish()
 
 

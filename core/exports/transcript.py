@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 
 from core.conversations.history import Exchange, inherited_exchanges, own_exchanges
+from core.conversations.inheriting import FORK
 from core.conversations.records import Conversation
 from core.conversations.transcript import Entry
 from core.store import Db
@@ -17,7 +18,7 @@ def transcript_text(db: Db, conversation: Conversation) -> str:
     parts = [f"# {conversation.title}", " · ".join(filter(None, facts))]
     if inherited := inherited_exchanges(db, conversation.id):
         parts += _exchanges(inherited)
-        parts += ["---", f"*Forked here from `{conversation.extras['fork']['of']}`.*"]
+        parts += ["---", f"*Forked here from `{FORK.require(conversation)['of']}`.*"]
     parts += _exchanges(own_exchanges(db, conversation.id).values())
     return "\n\n".join(parts) + "\n"
 

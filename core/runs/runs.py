@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from sqlite3 import Row
 from typing import Literal, Self
 
-from core.conversations.records import patch_conversation
+from core.conversations.shared_extras import BACKGROUND
 from core.conversations.stopping import stop_conversation
 from core.conversations.transcript import close_reply
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
@@ -123,4 +123,4 @@ def stop_everything(db: Db, conversation_id: str, stopped_by: str, now: float) -
 
 def _mark_background(db: Db, conversation_id: str) -> None:
     names = ", ".join(run.name for run in runs_going(db, conversation_id))
-    patch_conversation(db, conversation_id, "extras", background=names or None)
+    BACKGROUND.set(db, conversation_id, names or None)

@@ -12,6 +12,7 @@ from core.conversations.creating import title_from
 from core.conversations.prompt_notes import add_memo
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import SUBJECT
 from core.conversations.turns import Turn, running_turn
 from core.errors import Refusal
 from core.shipping.withholding import check_push, sift
@@ -72,7 +73,7 @@ class Shipment:
         if not message:
             is_first = not await self.count_own_commits()
             turn = None if is_first else await store.run(last_change, conversation.id)
-            subject = turn and (turn.extras.get("subject") or title_from(turn.text))
+            subject = turn and (SUBJECT.get(turn) or title_from(turn.text))
             message = subject or conversation.title
         subject, _, body = mask(message).partition("\n")
         message = "\n\n".join(filter(None, [subject, body.strip(), self._trailers()]))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from core.conversations.records import Conversation, find_conversation, get_conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import RACE
 from core.conversations.transcript import close_reply
 from core.conversations.turns import Turn, drop_queued_turn, queued_turns
 from core.delivery.notices import note_card, tell_conversation
@@ -48,7 +49,7 @@ def race_of(db: Db, conversation_id: str) -> str | None:
 
 async def measure_rival(services: Services, turn: Turn) -> None:
     rival = await services.store.run(find_conversation, turn.conversation_id)
-    if not (rival and rival.extras.get("race") and rival.base_commit and turn.after_tree):
+    if not (rival and RACE.get(rival) and rival.base_commit and turn.after_tree):
         return
     try:
         fork = await fork_point(rival.checkout, "HEAD", rival.base, rival.base_commit)
@@ -60,7 +61,7 @@ async def measure_rival(services: Services, turn: Turn) -> None:
         added, removed = sum(c.added or 0 for c in changes), sum(c.removed or 0 for c in changes)
         sql = "UPDATE rivals SET files = ?, added = ?, removed = ? WHERE conversation_id = ?"
         db.change(sql, len(changes), added, removed, rival.id)
-        redraw(db, CardKey("race", rival.extras["race"]))
+        redraw(db, CardKey("race", RACE.require(rival)))
 
     await services.store.run(note)
 
@@ -89,10 +90,10 @@ def keep_rival(db: Db, conversation_id: str, kept_by: str, now: float) -> None:
 
 def rivals_of(db: Db, conversation: Conversation) -> list[Conversation]:
     """The conversation itself, then those that it is still racing."""
-    if not (race := conversation.extras.get("race")):
+    if not (race := RACE.get(conversation)):
         return [conversation]
     rows = db.all(
-        "SELECT * FROM listed_conversations WHERE repo = ?1 AND extras ->> 'race' = ?2"
+        f"SELECT * FROM listed_conversations WHERE repo = ?1 AND {RACE.sql} = ?2"
         " AND id != ?3 AND worktree != 'released'"
         " AND NOT EXISTS (SELECT 1 FROM rivals WHERE race_id = ?2 AND kept_by NOT NULL)",
         *(conversation.repo, race, conversation.id),

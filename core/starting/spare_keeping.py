@@ -9,7 +9,8 @@ from pathlib import Path
 
 from core.agents.catalog import DEMO
 from core.changes.releasing import discard_conversation, discard_worktree
-from core.conversations.records import Conversation, patch_conversation, update_conversation
+from core.conversations.records import Conversation, update_conversation
+from core.conversations.shared_extras import SPARE
 from core.engine.engine import Engine
 from core.errors import Refusal
 from core.processes.choosing import choose_isolation, default_image
@@ -81,7 +82,7 @@ class SpareKeeper:
             await discard_worktree(self._services, conversation)
 
         def checked(db: Db) -> None:
-            patch_conversation(db, conversation.id, "extras", spare=None)
+            SPARE.set(db, conversation.id, None)
             if remake:
                 unmade = {"worktree": "planned", "git_dir": None, "base": None}
                 db.update("conversations", conversation.id, **unmade)
@@ -101,7 +102,7 @@ class SpareKeeper:
     async def _tend(self) -> None:
         missing = await self._wanted_kinds()
         for spare in await self._store.run(list_spares):
-            usable = Kind.of(spare) in missing and spare.extras.get("spare")
+            usable = Kind.of(spare) in missing and SPARE.get(spare)
             if usable and await self._fetch_base_if_fresh(spare):
                 missing.remove(Kind.of(spare))
                 self._warm(spare.id)
@@ -151,7 +152,7 @@ class SpareKeeper:
 
         def offer(db: Db) -> None:
             update_conversation(db, spare_id, warning="")
-            patch_conversation(db, spare_id, "extras", spare=copied)
+            SPARE.set(db, spare_id, copied)
 
         await self._store.run(offer)
         self._warm(spare_id)
@@ -175,7 +176,7 @@ class SpareKeeper:
             )
         except (Refusal, OSError):
             return None
-        made_from = (spare.base, spare.base_commit, spare.extras.get("spare"))
+        made_from = (spare.base, spare.base_commit, SPARE.get(spare))
         fresh = made_from == (base.branch, base.commit, copied) and _is_whole(spare)
         return base if fresh else None
 

@@ -8,6 +8,7 @@ from core.config import Config
 from core.config.isolation import Level
 from core.conversations.creating import StartSpec, insert_conversation
 from core.conversations.records import Conversation
+from core.conversations.shared_extras import SPARE
 from core.store import Db, Signal
 
 SPARE_WANTED = Signal[None]("spare wanted")
@@ -57,7 +58,7 @@ def take_spare(db: Db, spec: StartSpec) -> str | None:
         return None
     db.signal(SPARE_WANTED, None)
     for spare in list_spares(db):
-        if Kind.of(spare) == Kind.of(spec) and spare.extras.get("spare"):
+        if Kind.of(spare) == Kind.of(spec) and SPARE.get(spare):
             return spare.id
     return None
 

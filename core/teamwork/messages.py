@@ -4,12 +4,11 @@ All that follows from one prompt of a person is a chain, and a chain's length is
 the whole chain also stops agents that each send several messages.
 """
 
-import json
-
 from core.config import Config
 from core.conversations.askers import add_askers, askers_in
 from core.conversations.prompt_notes import add_memo, quoted
-from core.conversations.records import Conversation, find_conversation
+from core.conversations.records import Conversation, Extra, find_conversation
+from core.conversations.shared_extras import CHAIN
 from core.conversations.transcript import close_reply, said_in_turn
 from core.conversations.turns import Prompt, Turn, get_turn, last_turn, queue_turn
 from core.delivery.cards import Card, Markdown, Text
@@ -21,9 +20,11 @@ from core.teamwork.final_turn import final_turn
 ANSWER_CHARS = 20_000
 _SHOWN_CHARS = 1500
 
+AGENT_NAME = Extra[str]("agent_name")
+
 
 def agent_name_of(conversation: Conversation) -> str:
-    return str(conversation.extras.get("agent_name", ""))
+    return AGENT_NAME.get(conversation, "")
 
 
 def called(conversation: Conversation) -> str:
@@ -34,7 +35,7 @@ def _chain_of(db: Db, conversation_id: str) -> int:
     turn = last_turn(db, conversation_id)
     if turn is None or turn.state == "stopping" or turn.outcome == "stopped":
         raise Refusal("A person has stopped you, or has given you no task.", fix="End your turn.")
-    return int(turn.extras.get("chain", turn.id))
+    return CHAIN.get(turn, turn.id)
 
 
 def _length_of(db: Db, chain: int) -> int:
@@ -76,8 +77,8 @@ def record_errand(
     if not turn or _length_of(db, chain) >= config.limits.agent_hops:
         raise too_many_hops(config)
     db.insert("errands", chain=chain, sender=sender.id, turn_id=turn_id)
-    name, extras = f"the agent {called(sender)}", turn.extras | {"chain": chain}
-    db.update("turns", turn_id, author_name=name, extras=json.dumps(extras))
+    db.update("turns", turn_id, author_name=f"the agent {called(sender)}")
+    CHAIN.set(db, turn_id, chain)
     add_askers(db, turn_id, askers_in(db, sender.id))
     hop = f"hop {_length_of(db, chain)} of {config.limits.agent_hops}"
     _tell(db, sender.id, _words_card(f"{verb} {called(target)} · {hop}", turn.text))
@@ -117,7 +118,7 @@ def _answer(
     if "stopped" in (turn.outcome, latest and latest.outcome):
         add_memo(db, sender.id, text + quoted(said))
     else:
-        name, extras = f"the agent {called(target)}", {"chain": chain}
+        name, extras = f"the agent {called(target)}", CHAIN.entry(chain)
         prompt = Prompt(sender.owner, name, text + quoted(said), "bot", extras=extras)
         add_askers(db, queue_turn(db, sender.id, prompt, now), askers_in(db, target.id))
 

@@ -1,13 +1,13 @@
 """The files of a turn that a restart cut off, and of the turn that carries its work on."""
 
 import asyncio
-import json
 import logging
 import time
 
 from core.conversations.creating import title_from
 from core.conversations.services import Services
-from core.conversations.stopping import cut_off_ending, cut_off_turns
+from core.conversations.shared_extras import MOVE, SUBJECT
+from core.conversations.stopping import CONTINUES, cut_off_ending, cut_off_turns
 from core.conversations.turns import Turn, end_turn, get_turn
 from core.errors import Refusal
 from core.store import Db
@@ -42,9 +42,9 @@ def carry_on_from_last(db: Db, turn_id: int) -> None:
     turn = get_turn(db, turn_id)
     if turn is None or not (last := _carried_on_by(db, turn)):
         return
-    subject = last.extras.get("subject") or title_from(last.text)
-    db.update("turns", turn.id, extras=json.dumps(turn.extras | {"subject": subject}))
-    if last.changes and last.after_tree == turn.before_tree and not turn.extras.get("move"):
+    subject = SUBJECT.get(last) or title_from(last.text)
+    SUBJECT.set(db, turn.id, subject)
+    if last.changes and last.after_tree == turn.before_tree and not MOVE.get(turn):
         db.update("turns", turn.id, before_tree=last.before_tree)
         sql = "REPLACE INTO checkpoints SELECT ?, files FROM checkpoints WHERE turn_id = ?"
         db.change(sql, turn.id, last.id)
@@ -59,4 +59,4 @@ def _carried_on_by(db: Db, turn: Turn) -> Turn | None:
     if last is None:
         return None
     is_answer = turn.origin == "answer" and last.outcome == "waiting"
-    return last if is_answer or turn.extras.get("continues") == last.id else None
+    return last if is_answer or CONTINUES.get(turn) == last.id else None

@@ -1,8 +1,10 @@
 """Branching a conversation: a copy of its files, and of its agent's session or a recap."""
 
-from core.conversations.inheriting import inherit_history
+from typing import TypedDict
+
+from core.conversations.inheriting import FORK, inherit_history
 from core.conversations.prompt_notes import FORK_LEAD, add_memo, recap_of
-from core.conversations.records import Conversation, find_conversation, patch_conversation
+from core.conversations.records import Conversation, Extra, find_conversation
 from core.conversations.services import Services
 from core.conversations.turns import last_turn
 from core.store import Db
@@ -12,7 +14,16 @@ from core.worktrees.release import commit_as_bot
 from core.worktrees.snapshots import export_snapshot
 
 
-async def fetch_files_to_copy(services: Services, source: Conversation) -> dict[str, str]:
+class ForkFiles(TypedDict):
+    head: str
+    tree: str
+
+
+FORK_FILES = Extra[ForkFiles]("fork_files")
+"""Set until they have been copied into the fork's worktree."""
+
+
+async def fetch_files_to_copy(services: Services, source: Conversation) -> ForkFiles:
     async with git_access(services, source) as checkout:
         head = await checkout.git("rev-parse", "HEAD")
         return {"head": head, "tree": await export_snapshot(checkout)}
@@ -21,14 +32,14 @@ async def fetch_files_to_copy(services: Services, source: Conversation) -> dict[
 async def hold_forked_files(services: Services, fork_id: str) -> None:
     """Give them a ref: the fork's worktree may be made long after its source has gone."""
     fork = await services.store.run(find_conversation, fork_id)
-    if fork and (files := fork.extras.get("fork_files")):
+    if fork and (files := FORK_FILES.get(fork)):
         repo = repo_of(services.config, fork)
         held = await commit_as_bot(repo, files["tree"], "Files of a fork", files["head"])
         await repo.git("update-ref", _ref_of(fork), held)
 
 
 async def drop_forked_files(services: Services, fork: Conversation) -> None:
-    if "fork" in fork.extras and (fork.git_dir or fork.repo in services.config.repos):
+    if FORK.is_set(fork) and (fork.git_dir or fork.repo in services.config.repos):
         await repo_of(services.config, fork).ask("update-ref", "-d", _ref_of(fork))
 
 
@@ -37,21 +48,22 @@ def _ref_of(fork: Conversation) -> str:
 
 
 def record_fork(
-    db: Db, fork_id: str, source: Conversation, files: dict[str, str], is_open: bool
+    db: Db, fork_id: str, source: Conversation, files: ForkFiles, is_open: bool
 ) -> None:
     """`is_open`: all the fork's readers may read the source."""
     turn = last_turn(db, source.id)
     # The agent's session holds the whole history, so it goes only where that does.
     whole = inherit_history(db, fork_id, source, is_open)
-    fork = {"of": source.id, "turn": turn.id if whole and turn and turn.state == "ended" else 0}
-    patch_conversation(db, fork_id, "extras", fork=fork, fork_files=files)
+    turn_id = turn.id if whole and turn and turn.state == "ended" else 0
+    FORK.set(db, fork_id, {"of": source.id, "turn": turn_id})
+    FORK_FILES.set(db, fork_id, files)
     if recap := recap_of(db, fork_id):
         add_memo(db, fork_id, f"{FORK_LEAD}\n{recap}")
 
 
 async def copy_forked_files(services: Services, conversation: Conversation) -> None:
     """Give a fork's new worktree its source's commits, and its uncommitted work as such."""
-    if not (files := conversation.extras.get("fork_files")):
+    if not (files := FORK_FILES.get(conversation)):
         return
     async with git_access(services, conversation, writes=True) as checkout:
         await checkout.git("reset", "--quiet", "--hard", files["head"])
@@ -59,8 +71,8 @@ async def copy_forked_files(services: Services, conversation: Conversation) -> N
         await checkout.git("reset", "--quiet")
 
     def copied(db: Db) -> None:
-        patch_conversation(db, conversation.id, "extras", fork_files=None)
-        if source := find_conversation(db, conversation.extras["fork"]["of"]):
+        FORK_FILES.set(db, conversation.id, None)
+        if source := find_conversation(db, FORK.require(conversation)["of"]):
             db.update("conversations", conversation.id, base_commit=source.base_commit)
 
     await services.store.run(copied)
@@ -69,7 +81,7 @@ async def copy_forked_files(services: Services, conversation: Conversation) -> N
 
 def session_to_fork(db: Db, conversation: Conversation) -> str | None:
     """The source's session, while it is as it was at the fork and the fork has none."""
-    fork = conversation.extras["fork"]
+    fork = FORK.require(conversation)
     source, turn = find_conversation(db, fork["of"]), last_turn(db, fork["of"])
     sql = "SELECT 1 FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
     untold = not conversation.session_id and db.value(sql, conversation.id, FORK_LEAD)

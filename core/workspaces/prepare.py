@@ -4,8 +4,10 @@ import asyncio
 import weakref
 from pathlib import Path
 
+from core.conversations.creating import CARRIES_ON
 from core.conversations.records import Conversation, get_conversation, update_conversation
 from core.conversations.services import Services
+from core.conversations.shared_extras import SPARE
 from core.errors import Refusal
 from core.workspaces.repositories import require_own_repository
 from core.worktrees.base import Base, current_branch, fetch_base
@@ -30,7 +32,7 @@ async def let_git_finish() -> None:
 async def _prepare(services: Services, conversation_id: str) -> Conversation:
     store = services.store
     conversation = await store.run(get_conversation, conversation_id)
-    if conversation.extras.get("spare") and conversation.state != "spare":
+    if SPARE.get(conversation) and conversation.state != "spare":
         for check in services.hooks.check_spare:
             await check(conversation)
         conversation = await store.run(get_conversation, conversation_id)
@@ -71,7 +73,7 @@ async def _make_worktree(services: Services, conversation: Conversation) -> None
     repo = Checkout(settings.path)
     patience = services.config.limits.fetch_seconds
     fetching = fetch_base(repo, conversation.base or settings.base, patience)
-    if conversation.extras.get("carries_on"):
+    if CARRIES_ON.get(conversation):
         base, tip = await asyncio.gather(fetching, fetch_base(repo, conversation.branch, patience))
         checkout = await add_worktree(repo, conversation.folder, tip.commit, keep_branch=True)
         behind = await put_on_existing_branch(checkout, tip.branch, tip.commit)

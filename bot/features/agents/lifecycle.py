@@ -7,7 +7,7 @@ from bot.framework.calls import Call, Press
 from bot.framework.feature import Command, Feature, Handler
 from core.access.people import Person
 from core.config import Config
-from core.conversations.pins import can_be_warmed, set_pinned
+from core.conversations.pins import PINNED, can_be_warmed, set_pinned
 from core.conversations.records import Conversation
 from core.conversations.stopping import stop_conversation
 from core.conversations.turns import running_turn
@@ -19,7 +19,7 @@ from core.store import Db
 
 def _after_toggling(app: App, conversation: Conversation) -> str:
     """Given the conversation as it was before."""
-    pinned = not conversation.extras.get("pinned")
+    pinned = not PINNED.get(conversation)
     if pinned and can_be_warmed(conversation) and not app.engine.live_agent(conversation.id):
         app.engine.warm(conversation.id)
     if pinned:
@@ -30,13 +30,13 @@ def _after_toggling(app: App, conversation: Conversation) -> str:
 async def pin(call: Call) -> None:
     """Keep this conversation's agent running when it is idle, or stop doing so."""
     conversation = call.conversation
-    await call.incoming.commit(set_pinned, conversation.id, not conversation.extras.get("pinned"))
+    await call.incoming.commit(set_pinned, conversation.id, not PINNED.get(conversation))
     await call.say(_after_toggling(call.app, conversation))
 
 
 async def press_pin(press: Press) -> Reply:
     conversation = await press.conversation(press.args[0])
-    await press.app.store.run(set_pinned, conversation.id, not conversation.extras.get("pinned"))
+    await press.app.store.run(set_pinned, conversation.id, not PINNED.get(conversation))
     return note_card(_after_toggling(press.app, conversation))
 
 
@@ -74,9 +74,7 @@ async def press_end(press: Press) -> Reply:
 
 def header_menu(db: Db, config: Config, conversation: Conversation) -> list[Button]:
     return [
-        Button(
-            "Unpin" if conversation.extras.get("pinned") else "Pin", act("pin", conversation.id)
-        ),
+        Button("Unpin" if PINNED.get(conversation) else "Pin", act("pin", conversation.id)),
         Button("Restart the agent", act("restart_agent", conversation.id)),
         Button("End the agent", act("end_agent", conversation.id)),
     ]

@@ -14,6 +14,7 @@ from bot.start.races import RACE_ENTERED, begin_race, open_lanes, resolve_rivals
 from bot.start.start import prompt_from
 from core.access.rights import require_decider
 from core.config import Config
+from core.conversations.shared_extras import RACE
 from core.conversations.turns import Turn
 from core.delivery.cards import Button, act
 from core.delivery.events import Reply
@@ -57,7 +58,7 @@ async def press_compare(press: Press) -> Reply:
     conversation = await press.conversation(press.args[0])
     # Who may read one rival's thread may not always read the channel of the others.
     await press.app.fetch_conversation(press.person, conversation.id)
-    key = CardKey("race", conversation.extras.get("race", ""))
+    key = CardKey("race", RACE.get(conversation, ""))
     return await press.app.store.run(press.app.draw, key)
 
 

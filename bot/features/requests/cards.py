@@ -4,11 +4,11 @@ import re
 
 from bot.framework.words import duration, money
 from core.config import Config
+from core.conversations.notifying import whom_to_notify
 from core.conversations.records import Conversation, get_conversation
 from core.delivery import forms
 from core.delivery.cards import Block, Button, Card, Code, Markdown, Note, Row, Text, act
 from core.delivery.plain import shorten
-from core.requests.answerers import whom_to_notify
 from core.requests.answers import NOTE
 from core.requests.choices import (
     FOR_CONVERSATION,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.framework.app import App
 from core.agents.traffic import Json
-from core.conversations.records import Conversation, patch_conversation
+from core.conversations.records import Conversation, Extra
 from core.conversations.turns import Turn
 from core.delivery.directory import until_answered
 from core.delivery.notices import note_card, tell_conversation
@@ -22,6 +22,9 @@ from core.store import Db
 
 if TYPE_CHECKING:
     from core.agents.link import Link
+
+_UNTRIED = Extra[str]("untried")
+"""The doubt about the agent's version that the thread was last told of."""
 
 
 async def within_budget(app: App, conversation: Conversation, turn: Turn) -> bool:
@@ -65,11 +68,11 @@ async def warn_of_untried_version(
 ) -> list[Json]:
     """Once for each version, and with a prompt, since a spare has no thread to tell."""
     doubt = link.agent.profile.doubt_about(link.version)
-    if doubt and doubt != conversation.extras.get("untried"):
+    if doubt and doubt != _UNTRIED.get(conversation):
         await app.store.run(_tell_of_doubt, conversation.id, doubt)
     return []
 
 
 def _tell_of_doubt(db: Db, conversation_id: str, doubt: str) -> None:
-    patch_conversation(db, conversation_id, "extras", untried=doubt)
+    _UNTRIED.set(db, conversation_id, doubt)
     tell_conversation(db, conversation_id, note_card(f"{doubt} Rules see only what it asks."))

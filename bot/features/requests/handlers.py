@@ -10,6 +10,7 @@ from bot.framework.calls import Call, Press
 from bot.framework.feature import Feature, Handler
 from bot.framework.scheduler import every
 from core.access.people import Account
+from core.conversations.notifying import whom_to_notify
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.stopping import expire_requests
 from core.delivery.cards import Card, Text
@@ -24,7 +25,6 @@ from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.delivery.withholding import WITHHELD
 from core.errors import Refusal
-from core.requests.answerers import whom_to_notify
 from core.requests.answers import (
     InvalidAnswer,
     answer_in_words,

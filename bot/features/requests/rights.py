@@ -5,12 +5,15 @@ from functools import partial
 from bot.framework.app import App
 from core.access.people import Person, Role, platforms_with_groups
 from core.access.rights import may_decide
+from core.conversations.creating import MODE_BY
+from core.conversations.notifying import REMOVED_OWNER
 from core.conversations.records import (
     Conversation,
     get_conversation,
-    patch_conversation,
+    patch_choices,
     update_conversation,
 )
+from core.conversations.shared_extras import AGENT_COMMAND, ANSWERERS
 from core.conversations.turns import Turn
 from core.delivery.directory import until_answered
 from core.delivery.notices import note_card, tell_conversation
@@ -22,8 +25,8 @@ from core.store import Db
 
 async def authorize_turn(app: App, conversation: Conversation, turn: Turn) -> None:
     """A late answer runs on the right of those who answered; any other turn on its author's."""
-    senders = turn.extras.get("answerers") or [turn.author]
-    is_command = turn.extras.get("agent_command")
+    senders = ANSWERERS.get(turn) or [turn.author]
+    is_command = AGENT_COMMAND.get(turn)
     for sender in senders:
         needed = Role.ADMIN if is_command else Role.MEMBER
         person = await _wait_for_person(app, conversation, sender, needed)
@@ -46,7 +49,7 @@ async def authorize_turn(app: App, conversation: Conversation, turn: Turn) -> No
 
 async def authorize_mode(app: App, conversation: Conversation, turn: Turn) -> None:
     """A wider mode lasts as long as whoever chose it still could."""
-    mode, chooser = conversation.choices.get("mode"), conversation.extras.get("mode_by")
+    mode, chooser = conversation.choices.get("mode"), MODE_BY.get(conversation)
     if mode and chooser and needs_admin(app.config, app.catalog.get(conversation.agent), mode):
         person = await _wait_for_person(app, conversation, chooser, Role.ADMIN)
         if not person.is_admin:
@@ -75,7 +78,7 @@ def _needs_admin_in_place(app: App, conversation: Conversation) -> bool:
 
 
 def _leave_mode(db: Db, conversation_id: str, mode: str, chooser: Person) -> None:
-    patch_conversation(db, conversation_id, "choices", mode=None)
+    patch_choices(db, conversation_id, mode=None)
     text = f"The agent has left the mode `{mode}`: {chooser.name} chose it, and no longer may."
     tell_conversation(db, conversation_id, note_card(text))
 
@@ -102,8 +105,8 @@ async def note_removed_owner(app: App, conversation_id: str) -> None:
     directory = app.directory.noting_failures()
     owner = await directory.fetch_person_by_id(conversation.owner)
     removed = None if owner.role else conversation.owner
-    if not directory.failures and removed != conversation.extras.get("removed_owner"):
-        await app.store.run(patch_conversation, conversation_id, "extras", removed_owner=removed)
+    if not directory.failures and removed != REMOVED_OWNER.get(conversation):
+        await app.store.run(REMOVED_OWNER.set, conversation_id, removed)
 
 
 async def note_removed_owner_of_turn(app: App, conversation: Conversation, turn: Turn) -> None:

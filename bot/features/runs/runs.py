@@ -16,6 +16,7 @@ from bot.framework.feature import Command, Feature, Handler
 from bot.start.start import queue_prompt
 from core.access.audit import AuditEntry, add_audit_entry
 from core.conversations.prompt_notes import quoted
+from core.conversations.shared_extras import SUBJECT
 from core.conversations.turns import Prompt
 from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Reply
@@ -148,7 +149,7 @@ async def press_fix(press: Press) -> Reply:
         db.update("runs", run.id, fixed_by=person.name)
         redraw(db, CardKey("run", run.id), Priority.ANSWER)
         subject = "Fix failed checks" if run.kind == "checks" else f"Fix {run.name}"
-        prompt = Prompt(person.id, person.name, _failure(run), "bot", extras={"subject": subject})
+        prompt = Prompt(person.id, person.name, _failure(run), "bot", extras=SUBJECT.entry(subject))
         queue_prompt(db, press.app.config, run.conversation_id, prompt)
 
     await press.app.store.run(send)

@@ -23,7 +23,7 @@ from core.agenda.clock_changes import follow_clock_back, follow_clock_forward
 from core.agenda.schedules import Schedule, get_schedule, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
-from core.conversations.records import patch_conversation
+from core.conversations.shared_extras import SCHEDULED
 from core.conversations.transcript import close_reply
 from core.delivery.cards import Note
 from core.delivery.events import Replace, Reply
@@ -159,7 +159,7 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
         if not spend_slot(db, due, "started", now, started[0]):
             raise Refusal("The schedule was paused or removed meanwhile.")
         for conversation_id in started:
-            patch_conversation(db, conversation_id, "extras", scheduled=True)
+            SCHEDULED.set(db, conversation_id, True)
 
     place = due.place
     try:

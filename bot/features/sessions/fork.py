@@ -13,6 +13,7 @@ from core.conversations.askers import inherit_askers
 from core.conversations.creating import StartSpec, create_conversation, title_from
 from core.conversations.inheriting import inherit_missing_histories
 from core.conversations.records import Conversation
+from core.conversations.shared_extras import CONTEXT
 from core.conversations.turns import Prompt, queue_turn
 from core.delivery.cards import Button, Card, Text
 from core.delivery.notices import tell_conversation
@@ -68,7 +69,7 @@ async def fork(call: Call) -> None:
         tell_conversation(db, source.id, Card(blocks=(told,), buttons=buttons))
         show_in_conversation(db, CardKey("history", fork_id), fork_id)
         if call.text:
-            prompt = Prompt(person.id, person.name, call.text, extras={"context": {}})
+            prompt = Prompt(person.id, person.name, call.text, extras=CONTEXT.entry({}))
             queue_turn(db, fork_id, prompt, now)
         return fork_id
 

@@ -11,8 +11,10 @@ from bot.framework.calls import Call, Press
 from bot.framework.feature import Command, Feature, Handler
 from bot.start.start import queue_prompt
 from core.config import Config
+from core.conversations.creating import CARRIES_ON
 from core.conversations.prompt_notes import quoted
 from core.conversations.records import Conversation, find_conversation, get_conversation
+from core.conversations.shared_extras import REVIEWS, SUBJECT
 from core.conversations.transcript import said_in_turn
 from core.conversations.turns import Prompt, Turn
 from core.delivery.cards import Button, Card, Note, Text, act
@@ -142,7 +144,7 @@ async def press_fix(press: Press) -> Reply:
     def send(db: Db) -> None:
         if not close_finding(db, notice_id, f"{person.name} sent this to the agent."):
             raise Refusal(_SENT)
-        prompt = Prompt(person.id, person.name, text, "bot", extras={"subject": finding.subject})
+        prompt = Prompt(person.id, person.name, text, "bot", extras=SUBJECT.entry(finding.subject))
         queue_prompt(db, app.config, finding.conversation_id, prompt)
 
     await app.store.run(send)
@@ -162,7 +164,7 @@ async def _fetch_logs(config: Config, finding: Finding) -> list[str]:
 
 def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
     conversation = get_conversation(db, turn.conversation_id)
-    if not turn.changes or conversation.worktree == "off" or conversation.extras.get("reviews"):
+    if not turn.changes or conversation.worktree == "off" or REVIEWS.get(conversation):
         return []
     pull = pull_request_of(db, conversation.id)
     label = "Update PR" if pull and pull.state == "open" else "Open PR"
@@ -173,7 +175,7 @@ async def _adopt(app: App, turn: Turn) -> None:
     """A branch that was carried on may have a pull request already."""
     settings, store = app.config.github, app.store
     conversation = await store.run(find_conversation, turn.conversation_id)
-    if not (conversation and conversation.branch and conversation.extras.get("carries_on")):
+    if not (conversation and conversation.branch and CARRIES_ON.get(conversation)):
         return
     if await store.run(pull_request_of, conversation.id):
         return

@@ -14,10 +14,11 @@ from bot.start.start import begin, holds_one_conversation
 from core.conversations.prompt_notes import add_memo, quoted
 from core.conversations.records import (
     Conversation,
+    Extra,
     find_conversation,
-    patch_conversation,
     update_conversation,
 )
+from core.conversations.shared_extras import REVIEWS
 from core.conversations.transcript import said_in_turn
 from core.conversations.turns import Prompt, Turn
 from core.delivery.cards import Button, Card, Markdown, Text, act
@@ -36,6 +37,11 @@ from core.worktrees.snapshots import take_snapshot
 
 _OPTIONS = ("agent", "model", "effort")
 _PATCH_BYTES = 100_000
+
+_REVIEW_OF = Extra[str]("review_of")
+"""The commit to review, until it has been checked out."""
+_REVIEW_DUE = Extra[bool | str]("review_due")
+"""Set until the review is reported: true, or `after ID` once that turn has failed to give it."""
 
 
 async def review(call: Call) -> None:
@@ -62,7 +68,7 @@ async def review(call: Call) -> None:
     opener = Card(blocks=(Text(f"{call.person.name}: {title}"),))
     place = await app.open_thread(beside, opener, call.message)
     link = Button("Follow the review", url=app.directory.link_to(place))
-    extras = {"reviews": subject.id, "review_of": commit, "review_due": True}
+    extras = REVIEWS.entry(subject.id) | _REVIEW_OF.entry(commit) | _REVIEW_DUE.entry(True)
     branch = f"review/{subject.id}-{secrets.token_hex(2)}"
     spec = replace(spec, base=subject.base, branch=branch, extras=spec.extras | extras)
     prompt = Prompt(call.person.id, call.person.name, task.text or "Review this change.")
@@ -108,30 +114,30 @@ def _brief(db: Db, subject: Conversation, base: str, patch: bytes) -> str:
 
 
 async def check_out(app: App, reviewer: Conversation) -> None:
-    if commit := reviewer.extras.get("review_of"):
+    if commit := _REVIEW_OF.get(reviewer):
         async with git_access(app.engine.services, reviewer, writes=True) as checkout:
             await checkout.git("reset", "--quiet", "--hard", commit)
 
         def note(db: Db) -> None:
             update_conversation(db, reviewer.id, base_commit=commit)
-            patch_conversation(db, reviewer.id, "extras", review_of=None)
+            _REVIEW_OF.set(db, reviewer.id, None)
 
         await app.store.run(note)
 
 
 def _report(db: Db, turn: Turn) -> None:
     reviewer = find_conversation(db, turn.conversation_id)
-    if not reviewer or not reviewer.extras.get("review_due") or turn.outcome == "waiting":
+    if not reviewer or not _REVIEW_DUE.get(reviewer) or turn.outcome == "waiting":
         return
-    subject, said = reviewer.extras["reviews"], said_in_turn(db, turn.id).strip()
-    if not find_conversation(db, subject) or reviewer.extras["review_due"] == f"after {turn.id}":
+    subject, said = REVIEWS.require(reviewer), said_in_turn(db, turn.id).strip()
+    if not find_conversation(db, subject) or _REVIEW_DUE.require(reviewer) == f"after {turn.id}":
         return
     if turn.outcome != "done" or not said:
-        patch_conversation(db, reviewer.id, "extras", review_due=f"after {turn.id}")
+        _REVIEW_DUE.set(db, reviewer.id, f"after {turn.id}")
         why = f"The review by {reviewer.agent} did not finish. Go on with it in `{reviewer.id}`."
         tell_conversation(db, subject, Card(blocks=(Text(why),), tone="bad"))
         return
-    patch_conversation(db, reviewer.id, "extras", review_due=None)
+    _REVIEW_DUE.set(db, reviewer.id, None)
     clean_up = Button("Remove its checkout", act("release", reviewer.id))
     card = Card(f"Review by {reviewer.agent}", (Markdown(said),), (clean_up,), tone="attention")
     lead = f"Another agent reviewed your change. Fix what it is right about. {QUOTED_MATERIAL}"

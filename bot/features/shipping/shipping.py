@@ -17,6 +17,7 @@ from bot.framework.words import count
 from bot.start.start import queue_prompt
 from core.changes.guarded import fetch_guard
 from core.conversations.prompt_notes import quoted
+from core.conversations.shared_extras import SUBJECT
 from core.conversations.turns import Prompt
 from core.delivery.cards import Button, Card, Code, Note, Text
 from core.delivery.notices import note_card
@@ -57,7 +58,7 @@ async def _sync(app: App, shipment: Shipment) -> Card:
         " resolve the conflicts so that the intent of both sides is kept, and commit the merge."
         f" Do not push. These files conflict:\n{quoted(files[:20_000])}"
     )
-    prompt = Prompt(person.id, person.name, text, "bot", extras={"subject": f"Merge {name}"})
+    prompt = Prompt(person.id, person.name, text, "bot", extras=SUBJECT.entry(f"Merge {name}"))
     await app.store.run(queue_prompt, app.config, shipment.conversation.id, prompt)
     said = f"Nothing of `{name}` was merged. The agent has been asked to merge it and resolve:"
     listing = Code(files, overflow_name="conflicts.txt")

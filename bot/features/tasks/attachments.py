@@ -6,14 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bot.framework.app import App
 from bot.framework.feature import Feature
 from bot.start.options import listed, parse_task, pick
 from core.agents.traffic import Json
 from core.changes.guarded import fetch_guard
-from core.conversations.records import Conversation, get_conversation, patch_conversation
+from core.conversations.records import Conversation, get_conversation
+from core.conversations.shared_extras import AGENT_COMMAND, ATTACHED, CONTEXT, Carried
 from core.conversations.turns import TURN_ENDED, TURN_STARTED, Turn
 from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Attachment, Quote
@@ -141,14 +142,14 @@ class Context:
         return [each for each in found if each and (isinstance(each, Refusal) or each.blocks)]
 
 
-def _carried(turn: Turn) -> dict[str, Any]:
-    return dict(turn.extras.get("context", {}))
+def _carried(turn: Turn) -> Carried:
+    return CONTEXT.get(turn, {})
 
 
 def _is_from_a_person(turn: Turn) -> bool:
     """The paths and links in a check's log or a reviewer's comment attach nothing."""
-    typed = turn.origin == "person" or "context" in turn.extras
-    return typed and not turn.extras.get("agent_command")
+    typed = turn.origin == "person" or CONTEXT.is_set(turn)
+    return typed and not AGENT_COMMAND.get(turn)
 
 
 def _skills_of(turn: Turn) -> list[str]:
@@ -203,9 +204,9 @@ async def _fetch_issue(link: IssueLink, number: int) -> list[Fetched]:
 def _report(
     db: Db, conversation_id: str, materials: list[Material], problems: list[Refusal]
 ) -> None:
-    before = get_conversation(db, conversation_id).extras.get("attached", [])
+    before = ATTACHED.get(get_conversation(db, conversation_id), [])
     labels = dict.fromkeys([*before, *(shorten(material.label, 50) for material in materials)])
-    patch_conversation(db, conversation_id, "extras", attached=list(labels)[-_ON_HEADER:])
+    ATTACHED.set(db, conversation_id, list(labels)[-_ON_HEADER:])
     if problems:
         going_on = Note(f"The turn goes on without {'them' if problems[1:] else 'it'}.")
         card = Card(blocks=(Text("\n".join(map(str, problems))), going_on), tone="attention")

@@ -12,6 +12,7 @@ from bot.start.races import start_one_or_race
 from bot.start.start import queue_prompt
 from core.access.people import OPERATOR, identify
 from core.conversations.records import STATUS_LABELS, get_conversation
+from core.conversations.shared_extras import CONTEXT
 from core.conversations.transcript import said_in_turn
 from core.conversations.turns import Prompt, get_turn, queued_turns
 from core.delivery.places import CONSOLE, Place
@@ -29,7 +30,7 @@ async def start_task(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
         raise Refusal(f"The task {why}.", fix="Say what to do; put long material in a file.")
     if args["to"]:
         conversation_id = (await app.fetch_conversation(operator, args["to"])).id
-        prompt = Prompt(operator.id, operator.name, text, extras={"context": {}})
+        prompt = Prompt(operator.id, operator.name, text, extras=CONTEXT.entry({}))
         turn_id = await app.store.run(queue_prompt, app.config, conversation_id, prompt)
         turns = {conversation_id: turn_id}
     else:

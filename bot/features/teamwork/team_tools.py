@@ -19,7 +19,6 @@ from core.conversations.records import (
     STATUS_LABELS,
     Conversation,
     get_conversation,
-    patch_conversation,
 )
 from core.conversations.transcript import close_reply
 from core.conversations.turns import Prompt, queued_turns
@@ -29,6 +28,7 @@ from core.errors import Refusal
 from core.processes.choosing import LEVELS
 from core.store import Db
 from core.teamwork.messages import (
+    AGENT_NAME,
     agent_name_of,
     called,
     record_errand,
@@ -129,7 +129,7 @@ async def start_agent(app: App, caller: Conversation, start: Start) -> str:
         raise too_many_hops(app.config)
 
     def adopt(db: Db, conversation_id: str) -> None:
-        patch_conversation(db, conversation_id, "extras", agent_name=name or None)
+        AGENT_NAME.set(db, conversation_id, name or None)
         started, (turn,) = get_conversation(db, conversation_id), queued_turns(db, conversation_id)
         record_errand(db, app.config, caller, started, turn.id, "Started")
 

@@ -10,7 +10,7 @@ from core.delivery.places import CONSOLE
 from core.delivery.threads import threads_of
 from core.errors import Refusal
 from core.store import Db
-from core.teamwork.messages import agent_name_of
+from core.teamwork.messages import AGENT_NAME, agent_name_of
 
 NAME = re.compile(r"[^\W\d_][\w-]{0,29}")
 _LOOKED_AT = 500
@@ -64,7 +64,7 @@ async def fetch_visible_in(
 def _others(db: Db, own_id: str, wanted: str) -> list[Conversation]:
     rows = db.all(
         "SELECT * FROM listed_conversations WHERE id != ?1 AND (id = ?2 OR NOT archived"
-        " AND (?2 = '' OR json_extract(extras, '$.agent_name') IS NOT NULL))"
+        f" AND (?2 = '' OR {AGENT_NAME.sql} IS NOT NULL))"
         " AND id NOT IN (SELECT conversation_id FROM drafts)"
         " ORDER BY id = ?2 DESC, updated_at DESC LIMIT ?3",
         *(own_id, wanted, _LOOKED_AT),

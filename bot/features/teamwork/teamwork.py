@@ -10,12 +10,12 @@ from bot.framework.app import App
 from bot.framework.calls import Call, say_in
 from bot.framework.feature import Command, Feature
 from core.agents.traffic import Json
-from core.conversations.records import Conversation, patch_conversation
+from core.conversations.records import Conversation
 from core.conversations.turns import TURN_ENDED, Turn
 from core.delivery.notices import note_card
 from core.errors import Refusal
 from core.store import Db
-from core.teamwork.messages import agent_name_of, deliver_answers
+from core.teamwork.messages import AGENT_NAME, agent_name_of, deliver_answers
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -35,7 +35,7 @@ async def name_agent(call: Call) -> None:
     said = f"This agent is now {name}. In another thread's prompt, `@{name}` points at it."
 
     def rename(db: Db) -> None:
-        patch_conversation(db, call.conversation.id, "extras", agent_name=name)
+        AGENT_NAME.set(db, call.conversation.id, name)
         say_in(db, call.place, note_card(said if name else "This agent has no name now."))
 
     await call.incoming.commit(rename)

@@ -6,8 +6,10 @@ from bot.framework.feature import HeaderMenu
 from bot.framework.words import STATUS_TONES, churn, money
 from core.config import Config
 from core.conversations.records import STATUS_LABELS, Conversation, find_conversation
+from core.conversations.shared_extras import ATTACHED, BACKGROUND
 from core.delivery.cards import Block, Button, Card, Fields, Note, act
 from core.store import Db
+from core.teamwork.messages import AGENT_NAME
 
 
 def header_card(
@@ -17,12 +19,12 @@ def header_card(
     if conversation is None or conversation.state == "spare":
         return None
     blocks: list[Block] = [Fields(tuple((k, v) for k, v in _facts(conversation).items() if v))]
-    if attached := conversation.extras.get("attached"):
+    if attached := ATTACHED.get(conversation):
         blocks.append(Note(f"Attached: {', '.join(attached)}"))
     if conversation.warning:
         blocks.append(Note(conversation.warning))
     busy = conversation.status in ("running", "approval", "question")
-    busy = busy or bool(conversation.extras.get("background"))
+    busy = busy or bool(BACKGROUND.get(conversation))
     return Card(
         conversation.title,
         tuple(blocks),
@@ -39,7 +41,7 @@ def _facts(conversation: Conversation) -> dict[str, str]:
         "Status": conversation.activity or STATUS_LABELS[conversation.status],
         "Owner": conversation.owner_name,
         "Agent": " · ".join(filter(None, [conversation.agent, conversation.model])),
-        "Name": conversation.extras.get("agent_name", ""),
+        "Name": AGENT_NAME.get(conversation, ""),
         "Mode": conversation.choices.get("mode", ""),
         "Repository": "/".join(filter(None, [conversation.repo, conversation.project]))
         + where.get(conversation.worktree, ""),

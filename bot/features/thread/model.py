@@ -10,7 +10,8 @@ from bot.framework.feature import Command, Feature, Handler
 from core.access.people import Person
 from core.agents.choices import match_value
 from core.conversations.agent_options import get_offered, remember_offers
-from core.conversations.records import Conversation, patch_conversation, update_conversation
+from core.conversations.creating import MODE_BY
+from core.conversations.records import Conversation, patch_choices, update_conversation
 from core.conversations.switching import check_switch, switch_agent
 from core.delivery.cards import Button, Card, Note, Text, act
 from core.delivery.events import Reply
@@ -118,12 +119,12 @@ async def _choose(
     def choose(db: Db) -> None:
         for each in rivals:
             label = (get_offered(db, each, name) or {}).get(value, value)
-            patch_conversation(db, each.id, "choices", **{name: value})
+            patch_choices(db, each.id, **{name: value})
             if name == "mode":
-                patch_conversation(db, each.id, "extras", mode_by=person.id)
+                MODE_BY.set(db, each.id, person.id)
             if name == "model":
                 # Each model has efforts of its own.
-                patch_conversation(db, each.id, "choices", effort=None)
+                patch_choices(db, each.id, effort=None)
                 update_conversation(db, each.id, model=label)
             tell_conversation(db, each.id, note_card(f"{person.name} set the {name} to {label}."))
 

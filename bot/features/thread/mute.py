@@ -2,12 +2,15 @@
 
 from bot.framework.calls import Call, say_in
 from bot.framework.feature import Command, Feature
-from core.conversations.records import patch_conversation
+from core.conversations.records import Extra
 from core.delivery.cards import Card, Text
 from core.delivery.notices import note_card
 from core.delivery.places import CONSOLE
 from core.errors import Refusal
 from core.store import Db
+
+MUTED = Extra[bool]("muted")
+VERBOSE = Extra[bool]("verbose")
 
 
 async def aside(call: Call) -> None:
@@ -24,21 +27,21 @@ async def show_unheard(call: Call) -> None:
 async def mute(call: Call) -> None:
     """Send the agent only the replies that mention the bot; again, to send it all of them."""
     on = "Muted: only replies that mention me go to the agent. `!mute off` ends that."
-    await _switch(call, "muted", on, "Every reply goes to the agent again.")
+    await _switch(call, MUTED, on, "Every reply goes to the agent again.")
 
 
 async def verbose(call: Call) -> None:
     """Show the agent's thinking; again, to hide it."""
-    await _switch(call, "verbose", "Thinking is shown from now on.", "Thinking is hidden.")
+    await _switch(call, VERBOSE, "Thinking is shown from now on.", "Thinking is hidden.")
 
 
-async def _switch(call: Call, name: str, when_on: str, when_off: str) -> None:
-    states = {"": not call.conversation.extras.get(name), "on": True, "off": False}
+async def _switch(call: Call, setting: Extra[bool], when_on: str, when_off: str) -> None:
+    states = {"": not setting.get(call.conversation), "on": True, "off": False}
     if (on := states.get(call.text.lower().rstrip("."))) is None:
         raise Refusal(f"`{call.text}` is not a setting.", fix="Say `on`, `off` or nothing.")
 
     def switch(db: Db) -> None:
-        patch_conversation(db, call.conversation.id, "extras", **{name: on or None})
+        setting.set(db, call.conversation.id, on or None)
         say_in(db, call.place, note_card(when_on if on else when_off))
 
     await call.incoming.commit(switch)

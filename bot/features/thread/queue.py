@@ -12,6 +12,7 @@ from core.access.people import Person
 from core.conversations import queueing
 from core.conversations.askers import add_askers
 from core.conversations.records import get_conversation
+from core.conversations.shared_extras import AGENT_COMMAND, AGENT_COMMANDS
 from core.conversations.transcript import TranscriptWriter
 from core.conversations.turns import Turn
 from core.delivery.events import Replace, Reply, Revision, message_key
@@ -82,7 +83,7 @@ async def _edit(press: Press, turn: Turn) -> Reply:
 
 def _keeps_its_command(turn: Turn, text: str) -> bool:
     """That the agent has the command was checked when it was queued."""
-    return not turn.extras.get("agent_command") or text.split()[:1] == turn.text.split()[:1]
+    return not AGENT_COMMAND.get(turn) or text.split()[:1] == turn.text.split()[:1]
 
 
 async def follow_revision(app: App, revision: Revision) -> None:
@@ -96,7 +97,7 @@ async def follow_revision(app: App, revision: Revision) -> None:
         key = message_key(revision.place, revision.message_id)
         for turn_id in queueing.turns_queued_by(db, key):
             turn = queueing.get_waiting(db, turn_id)
-            if turn.extras.get("agent_command"):
+            if AGENT_COMMAND.get(turn):
                 typed = (text or "").removeprefix("!")
                 queueing.reword(db, turn_id, typed if _keeps_its_command(turn, typed) else None)
             elif text != "":  # A message of files alone has no text.
@@ -136,7 +137,7 @@ async def agent_command(call: Call) -> None:
     """Run one of the agent's own slash commands, or list them."""
     conversation = call.conversation
     # Gemini also lists each subcommand, as in `memory show`.
-    names = (each.partition(" ")[0] for each in conversation.extras.get("agent_commands", ()))
+    names = (each.partition(" ")[0] for each in AGENT_COMMANDS.get(conversation, []))
     offered = [each for each in dict.fromkeys(names) if each not in _SIGN_IN]
     typed, _, rest = re.sub(r"\s", " ", call.text, count=1).partition(" ")
     name = next((each for each in offered if each.casefold() == typed.casefold()), None)
@@ -151,7 +152,7 @@ async def agent_command(call: Call) -> None:
     else:
         prompt = prompt_from(call, f"/{name} {rest}".strip())
         check_agent_command(call.person, prompt.text)
-        prompt = replace(prompt, extras={"agent_command": True})
+        prompt = replace(prompt, extras=AGENT_COMMAND.entry(True))
         await call.incoming.commit(queue_prompt, call.app.config, conversation.id, prompt)
 
 

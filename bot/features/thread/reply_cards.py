@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
+from bot.features.thread.mute import VERBOSE
 from bot.framework.words import count
 from core.config import Config
 from core.conversations.transcript import Entry, entries_of
@@ -24,7 +25,7 @@ _LIVE_CHARS = 200_000
 
 def reply_card(db: Db, config: Config, reply_id: str) -> Card | None:
     reply = db.one(
-        "SELECT open, size, extras ->> 'verbose' AS verbose FROM replies"
+        f"SELECT open, size, {VERBOSE.sql} AS verbose FROM replies"
         " JOIN conversations ON conversations.id = conversation_id WHERE replies.id = ?",
         reply_id,
     )

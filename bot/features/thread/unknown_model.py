@@ -1,6 +1,7 @@
 """Choosing again when the agent turns out not to have a task's model, effort or mode."""
 
 import time
+from typing import TypedDict
 
 from bot.framework.app import App
 from bot.framework.calls import Press
@@ -8,7 +9,8 @@ from bot.framework.feature import Feature, Handler
 from bot.start.defaults import forget
 from core.agents.choices import Offer, match_value
 from core.config import Config
-from core.conversations.records import find_conversation, get_conversation, patch_conversation
+from core.conversations.creating import MODE_BY
+from core.conversations.records import Extra, find_conversation, get_conversation, patch_choices
 from core.conversations.stopping import can_be_retried, retry_turn
 from core.conversations.turns import TURN_ENDED, Turn, get_turn
 from core.delivery.cards import Button, act
@@ -19,6 +21,17 @@ from core.requests.modes import check_mode
 from core.store import Db
 
 _MOST_BUTTONS = 8
+
+
+class Unoffered(TypedDict):
+    """The option that failed a turn, and the values that the agent does have for it."""
+
+    turn: int
+    name: str
+    values: list[str]
+
+
+_UNOFFERED = Extra[Unoffered]("unoffered")
 
 
 def _note_unoffered(db: Db, turn: Turn, offers: dict[str, Offer]) -> None:
@@ -33,16 +46,16 @@ def _note_unoffered(db: Db, turn: Turn, offers: dict[str, Offer]) -> None:
             and not match_value(values, typed)
         ):
             forget(db, conversation.owner, name, conversation.agent, typed)
-            found = {"turn": turn.id, "name": name, "values": list(values)[:_MOST_BUTTONS]}
-            patch_conversation(db, conversation.id, "extras", unoffered=found)
+            found = Unoffered(turn=turn.id, name=name, values=list(values)[:_MOST_BUTTONS])
+            _UNOFFERED.set(db, conversation.id, found)
             redraw(db, CardKey("result", turn.id), Priority.ANSWER)
             return
 
 
 def _ways_on(db: Db, turn: Turn) -> tuple[str, list[str | None]]:
     """The option, and its values. None is the agent's default."""
-    found = get_conversation(db, turn.conversation_id).extras.get("unoffered", {})
-    if found.get("turn") != turn.id or not can_be_retried(turn):
+    found = _UNOFFERED.get(get_conversation(db, turn.conversation_id))
+    if not found or found["turn"] != turn.id or not can_be_retried(turn):
         return "", []
     return found["name"], [None, *found["values"]]
 
@@ -71,9 +84,9 @@ async def press_offered(press: Press) -> Reply:
 
     def go_on(db: Db) -> None:
         retry_turn(db, get_turn(db, turn.id) or turn, press.person, time.time())
-        patch_conversation(db, conversation.id, "choices", **{name: value})
+        patch_choices(db, conversation.id, **{name: value})
         if name == "mode":
-            patch_conversation(db, conversation.id, "extras", mode_by=press.person.id)
+            MODE_BY.set(db, conversation.id, press.person.id)
 
     await app.store.run(go_on)
     return None

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.framework.app import App
 from bot.framework.feature import Feature
-from core.conversations.records import Conversation, find_conversation, patch_conversation
+from core.conversations.records import Conversation, Extra, find_conversation
 from core.delivery.cards import Button, Card, Note, Text
 from core.delivery.directory import until_answered
 from core.delivery.notices import post_notice
@@ -22,18 +22,21 @@ _AWAITED = ("reply", "request", "result")
 _ANSWERS = ("held", "notice", TURNED_AWAY)
 """Kinds of card that answer a message from which no conversation came."""
 
+_UNREACHABLE = Extra[list[str]]("unreachable")
+"""The keys of its threads that take no posts, and have been reported."""
+
 
 def _still_to_be_told(db: Db, showing: Showing) -> Conversation | None:
     conversation = find_conversation(db, conversation_at(db, showing.place) or "")
     if conversation is None or get_posts(db, showing.id):
         return None
-    return None if showing.place.key in conversation.extras.get("unreachable", ()) else conversation
+    return None if showing.place.key in _UNREACHABLE.get(conversation, []) else conversation
 
 
 def _tell(db: Db, showing: Showing, direct: Place, link: str) -> None:
     if conversation := _still_to_be_told(db, showing):
-        told = [*conversation.extras.get("unreachable", ()), showing.place.key]
-        patch_conversation(db, conversation.id, "extras", unreachable=told)
+        told = [*_UNREACHABLE.get(conversation, []), showing.place.key]
+        _UNREACHABLE.set(db, conversation.id, told)
         why = Text(
             f"I could not post in the thread of “{conversation.title}”. It may be archived, locked"
             " or closed to me. The work goes on, and its requests come to you here."

@@ -8,7 +8,8 @@ from core.agents.profiles import PROFILES
 from core.config.agents import AgentConfig
 from core.config.limits import LimitsConfig
 from core.conversations.creating import StartSpec, create_conversation
-from core.conversations.records import patch_conversation
+from core.conversations.notifying import whom_to_notify
+from core.conversations.records import patch_choices
 from core.conversations.stopping import expire_requests, retry_turn, stop_conversation
 from core.conversations.switching import switch_agent
 from core.conversations.turns import Ending, Prompt, end_turn, queue_turn
@@ -18,7 +19,7 @@ from core.engine.agent_answers import take_responses
 from core.engine.agent_requests import MOST_OPEN, put_to_people, question_draft
 from core.engine.gates import admit_by_budget, admit_by_settings, read_settings_files
 from core.errors import Refusal
-from core.requests.answerers import may_answer, whom_to_notify
+from core.requests.answerers import may_answer
 from core.requests.answers import answer_in_words
 from core.requests.modes import check_mode
 from core.requests.policy import judge_command
@@ -74,7 +75,7 @@ def test_leaving_plan_mode_with_a_text_is_a_plan(desk):
     text = {"type": "content", "content": {"type": "text", "text": "1. Sweep"}}
     call = {"kind": "switch_mode", "title": "Ready?", "content": [text]}
     assert get_request(desk.db, desk.ask(**call)).kind == "approval"
-    patch_conversation(desk.db, desk.id, "choices", mode="plan")
+    patch_choices(desk.db, desk.id, mode="plan")
     assert get_request(desk.db, desk.ask(**call)).body["plan"] == "1. Sweep"
 
 
