@@ -86,7 +86,7 @@ class DiscordAdapter:
         return await self._directory.fetch_channel(channel)
 
     async def fetch_is_shared(self, channel: str) -> bool:
-        """A channel belongs to one server."""
+        """Never: a Discord channel belongs to one server."""
         return False
 
     async def fetch_groups(self, account_id: str) -> frozenset[str]:

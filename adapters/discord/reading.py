@@ -68,7 +68,7 @@ class Reading:
         return _TOKEN.sub(readable, content).strip()
 
     def get_words(self, message_id: int) -> str:
-        """Empty unless the message is a recent one."""
+        """The text of a message that discord.py has cached, or nothing."""
         message = discord.utils.get(self._client.cached_messages, id=message_id)
         return self.text_of(message.content, message.mentions) if message else ""
 

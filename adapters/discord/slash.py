@@ -28,7 +28,7 @@ DEFINITION: Json = {
 
 
 def _holds(present: Any, wanted: Any) -> bool:
-    """Discord adds fields of its own to a definition."""
+    """Whether `present` has all that `wanted` has. Discord adds fields of its own."""
     if isinstance(wanted, dict):
         return all(_holds(present.get(key), value) for key, value in wanted.items())
     if isinstance(wanted, list):

@@ -28,7 +28,7 @@ def place_of(channel: str, raw: Json) -> Place:
 
 
 def as_typed(text: str, names: Mapping[str, str]) -> str:
-    """One pass, so that a typed `&lt;` is not decoded twice."""
+    """Undo Slack's markup, in one pass so that a typed `&lt;` is not decoded twice."""
 
     def decode(found: re.Match[str]) -> str:
         if found[3]:

@@ -96,7 +96,7 @@ class Workspace:
         return not guests or guests <= await self.members.fetch(channel)
 
     async def fetch_is_shared(self, channel: str) -> bool:
-        """A direct message's people never change."""
+        """Whether outsiders are in the channel. Nobody can be added to a direct message."""
         if channel.startswith("D"):
             return False
         if self.channels.has(channel):

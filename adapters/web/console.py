@@ -83,9 +83,16 @@ class Console:
         self._port = listener.getsockname()[1]
         app = web.Application(middlewares=[guard], client_max_size=2**22)
         app[SITE] = Site(
-            *(self._config, self._store, self._draw, self._receiver, self._directory),
-            *(signer, self._hub, lambda person, name: self.draw_view(person, name)),
-            *(self._mask, self.url),
+            self._config,
+            self._store,
+            self._draw,
+            self._receiver,
+            self._directory,
+            signer,
+            self._hub,
+            lambda person, name: self.draw_view(person, name),
+            self._mask,
+            self.url,
         )
         for key, value in self.provided.items():
             app[key] = value

@@ -62,7 +62,8 @@ def render_hunks(path: str, hunks: str, mask: Masker, deadline: float) -> tuple[
         rows += [_row(line, code.get(id(line))) for line in hunk if line.line_type]
         for at in range(0, len(rows), _BLOCK):
             block = rows[at : at + _BLOCK]
-            html.append(f'<div class="{"block" * (len(block) == _BLOCK)}">{"".join(block)}</div>')
+            kind = "block" if len(block) == _BLOCK else ""
+            html.append(f'<div class="{kind}">{"".join(block)}</div>')
     return Markup(spell_out_unseen("".join(html))), time.monotonic() >= deadline
 
 

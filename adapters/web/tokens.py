@@ -32,7 +32,10 @@ def holder_of(db: Db, kind: Kind, token: str, now: float) -> Account | None:
     key = db.value(
         "SELECT account FROM console_tokens WHERE hash = ? AND kind = ?"
         " AND expires_at > ? AND expires_at < ?",
-        *(_hash(token), kind, now, now + longest + _CLOCK_SLACK),
+        _hash(token),
+        kind,
+        now,
+        now + longest + _CLOCK_SLACK,
     )
     return get_account(db, key) if key else None
 

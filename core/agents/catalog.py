@@ -45,7 +45,7 @@ class Catalog:
         self._config = config
 
     def present(self) -> list[str]:
-        """Those that are disabled too."""
+        """The names of all agents on this machine, including the disabled ones."""
         installed = [name for name, kept in self.installed.agents.items() if kept.install]
         found = filter(self.is_on_path, PROFILES)
         return list(dict.fromkeys([*self._config.agents, *installed, *found, DEMO]))
@@ -98,7 +98,7 @@ class Catalog:
         return Agent(name, profile, command, settings)
 
     def settings_of(self, name: str) -> AgentConfig:
-        """The config's, under what was applied from chat."""
+        """The agent's settings in the config, overridden by those applied from chat."""
         applied = {k: v for k, v in vars(self.installed.get(name).applied).items() if v is not None}
         return (self._config.agents.get(name) or AgentConfig()).model_copy(update=applied)
 
@@ -114,7 +114,7 @@ class Catalog:
         return replace(profile, site=install.site) if install and not profile.site else profile
 
     def launch(self, agent: Agent, workspace: Workspace) -> Launch:
-        """This may read files."""
+        """How to start the agent in this workspace. It may block on reading files."""
         passed, install = agent.settings.pass_env, agent.install
         patterns = agent.profile.variables if passed is None else passed
         env = environment(self._config, patterns, self.login.variables)

@@ -169,7 +169,7 @@ def _manifest(folder: Path) -> dict[str, dict[str, str]]:
 
 
 def _the_program(package: str, name: str, programs: list[str]) -> str:
-    """The one that is named like its package, or the only one."""
+    """The program that is named like its package, or the package's only program."""
     if name in programs or len(programs) == 1:
         return name if name in programs else programs[0]
     raise Refusal(

@@ -139,7 +139,7 @@ class Link:
                 ask.answer.set_result(_DISMISSALS[ask.method])
 
     async def leave(self) -> None:
-        """The last to leave ends the process."""
+        """Stop using the process, and end it if nobody else uses it."""
         self.users -= 1
         if not self.users:
             await self.end()
@@ -165,7 +165,9 @@ class Link:
             await self.process.end()
             code = await self.process.wait()
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
-            who = self.agent.label + ", whose process is shared," * self.shared
+            who = self.agent.label
+            if self.shared:
+                who += ", whose process is shared,"
             raise AgentLost(
                 f"{who} {self._fault or f'stopped unexpectedly ({how})'}.",
                 fix="Its files are as it left them, and the next message starts it again.",
@@ -309,7 +311,7 @@ class Link:
             self._log = (self._log + line[:_LOG_TAIL])[-_LOG_TAIL:]
 
     async def close(self) -> None:
-        """The process is ended by `end`."""
+        """Does nothing, since `end` ends the process."""
 
 
 def _checked(shape: type[BaseModel], params: Any) -> Json:

@@ -18,7 +18,7 @@ class LoginShell:
 
     @property
     def variables(self) -> dict[str, str]:
-        """With the daemon's own, which win."""
+        """The login's variables, overridden by the daemon's own."""
         return {**self._variables, **os.environ}
 
     async def read(self) -> None:

@@ -40,8 +40,10 @@ _NO_EDITS = Rule("edit", "*", "deny")
 _RULE_KEYS = ("tools", "permission", "permissions")
 _OLD_ACTIONS = {"shell": "bash", "subagent": "task", "write": "edit", "patch": "edit"}
 _PROJECT_FILES = (
-    *("opencode.json", "opencode.jsonc"),
-    *(".opencode/opencode.json", ".opencode/opencode.jsonc"),
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
 )
 _PROJECT_BYTES = 2**18
 _PROJECT_RULES = 100
@@ -52,7 +54,7 @@ _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])", re.S)
 
 
 def asking_variables(env: Mapping[str, str], workspace: Workspace) -> dict[str, str]:
-    """To be set over `env`. This reads files."""
+    """The variables to set over `env` so that OpenCode asks. It blocks on reading files."""
     config = _operators_settings(env, "OPENCODE_CONFIG_CONTENT")
     from_variable = {"permission": _operators_settings(env, "OPENCODE_PERMISSION")}
     own = [*_project_rules(workspace), *_rules_in(config), *_rules_in(from_variable)]
@@ -75,7 +77,7 @@ def asking_variables(env: Mapping[str, str], workspace: Workspace) -> dict[str, 
 
 
 def _asking_agent(name: str, agent: Settings, *, as_list: bool) -> Settings:
-    """An agent's own rules come after all others."""
+    """Make one of OpenCode's agents ask too, since its own rules outrank the general ones."""
     rules = [*_rules_in(agent), *_LAST]
     if name == "plan":  # Asking for everything would turn its ban on edits into a question.
         rules.append(_NO_EDITS)

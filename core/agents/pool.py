@@ -13,7 +13,7 @@ class Tenant(Protocol):
         """The lowest is asked to leave first. None: it is at work, however quiet."""
 
     def wake(self) -> None:
-        """It is asked to leave, until it does or goes back to work."""
+        """Ask the tenant to leave. The request stands until it leaves or goes back to work."""
 
 
 class Pool:

@@ -158,7 +158,7 @@ class Session:
             await self.link.notify("session/cancel", {"sessionId": self.id})
 
     async def close(self) -> None:
-        """Also ends the process, unless others share it."""
+        """Close the session, and end its process unless other sessions share it."""
         if self._closing:
             return
         self._closing, link = True, self.link

@@ -33,7 +33,8 @@ def find_gap(db: Db, platform: str, now: float) -> Gap | None:
         "SELECT place, conversation_id, active_at > ? OR conversation_id IN"
         " (SELECT conversation_id FROM requests WHERE state = 'open') AS live"
         " FROM threads WHERE platform = ? ORDER BY active_at DESC",
-        *(heard_at - _LIVE_SECONDS, platform),
+        heard_at - _LIVE_SECONDS,
+        platform,
     )
     places = [(Place.parse(row["place"]), row) for row in rows]
     bound = [

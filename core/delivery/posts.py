@@ -72,7 +72,12 @@ def get_posts(db: Db, showing_id: int) -> dict[str, Post]:
 def save_post(db: Db, showing_id: int, post: Post) -> None:
     db.change(
         "REPLACE INTO posts SELECT id, ?, ?, ?, ?, ? FROM showings WHERE id = ?",
-        *(post.slot, post.post_id, post.digest, post.sent_at, post.message_id, showing_id),
+        post.slot,
+        post.post_id,
+        post.digest,
+        post.sent_at,
+        post.message_id,
+        showing_id,
     )
 
 
@@ -96,12 +101,14 @@ def notice_deletion(db: Db, place: Place, message_id: str) -> None:
     rows = db.all(
         "UPDATE showings SET version = version + 1 WHERE instr(place, ?) = 1"
         " AND id IN (SELECT showing_id FROM posts WHERE message_id = ?) RETURNING *",
-        *(f"{place.channel_key}:", message_id),
+        f"{place.channel_key}:",
+        message_id,
     )
     for row in rows:
         db.change(
             "UPDATE posts SET digest = '' WHERE showing_id = ? AND message_id = ?",
-            *(row["id"], message_id),
+            row["id"],
+            message_id,
         )
         db.signal(MARKED, Showing.from_row(row))
 
@@ -111,7 +118,9 @@ def doubt_posts(db: Db, key: CardKey, platform: str) -> None:
     rows = db.all(
         "UPDATE showings SET version = version + 1, priority = iif(drawn < version, priority, ?)"
         " WHERE key = ? AND platform = ? RETURNING *",
-        *(Priority.PROGRESS, str(key), platform),
+        Priority.PROGRESS,
+        str(key),
+        platform,
     )
     for row in rows:
         db.change("UPDATE posts SET digest = '' WHERE showing_id = ?", row["id"])

@@ -29,7 +29,7 @@ def forgotten_until(db: Db, platform: str) -> float:
 
 
 def _prune_intake(db: Db, platform: str, cutoff: float) -> float | None:
-    """Returns when the newest of those that went was sent."""
+    """Forget handled messages from before `cutoff`. Returns when the newest of them was sent."""
     old = "FROM intake WHERE key GLOB ? || ':*' AND message IS NULL AND sent_at < ?"
     newest: float | None = db.value(f"SELECT max(sent_at) {old}", platform, cutoff)
     db.change(f"DELETE {old}", platform, cutoff)
@@ -59,7 +59,8 @@ def _prune_threads(db: Db, platform: str, cutoff: float) -> None:
         "SELECT place, conversation_id IS NULL AND active_at < ?"
         " AND NOT EXISTS (SELECT 1 FROM showings WHERE place = threads.place) AS unused"
         " FROM threads WHERE platform = ? ORDER BY active_at DESC",
-        *(cutoff, platform),
+        cutoff,
+        platform,
     ):
         channel = Place.parse(row["place"]).channel
         if row["unused"] and channel in channels:

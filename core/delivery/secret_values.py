@@ -16,13 +16,13 @@ _SECRET_WORD = re.compile(
     r"|credentials?|creds|auth|authorization|cookie|pat|pw|salt|pepper|passcode|mnemonic)"
 )
 _ABOUT_A_SECRET = {
-    *("url", "uri", "endpoint", "host", "domain", "port", "sock", "file", "path", "dir", "env"),
-    *("id", "name", "user", "username", "email", "issuer", "audience", "scope", "scopes", "region"),
-    *("type", "method", "mode", "provider", "driver", "backend", "strategy", "algorithm", "prefix"),
-    *("enabled", "required", "ttl", "expiry", "lifetime", "timeout", "length", "version", "stdin"),
-    *("model", "class", "header", "location", "redirect", "callback", "realm", "samesite", "limit"),
-    *("expires", "expiration", "in", "subject", "template", "hasher", "policy", "separator"),
-}
+    "url", "uri", "endpoint", "host", "domain", "port", "sock", "file", "path", "dir", "env",
+    "id", "name", "user", "username", "email", "issuer", "audience", "scope", "scopes", "region",
+    "type", "method", "mode", "provider", "driver", "backend", "strategy", "algorithm", "prefix",
+    "enabled", "required", "ttl", "expiry", "lifetime", "timeout", "length", "version", "stdin",
+    "model", "class", "header", "location", "redirect", "callback", "realm", "samesite", "limit",
+    "expires", "expiration", "in", "subject", "template", "hasher", "policy", "separator",
+}  # fmt: skip
 """Last words, as in `AUTH_URL` and `PASSWORD_FILE`."""
 _SWITCHES = {"no", "use", "skip", "with", "enable", "disable", "require"}
 _OTHER_KEYS = re.compile(
@@ -30,10 +30,10 @@ _OTHER_KEYS = re.compile(
     r"|auth (?:database|db|connection|source|guard|service|server))\b"
 )
 _PLACEHOLDERS = {
-    *("password", "changeme", "change-me", "change_me", "postgres", "postgresql", "rabbitmq"),
-    *("database", "development", "production", "localhost", "127.0.0.1", "disabled", "required"),
-    *("optional", "placeholder", "undefined", "username"),
-}
+    "password", "changeme", "change-me", "change_me", "postgres", "postgresql", "rabbitmq",
+    "database", "development", "production", "localhost", "127.0.0.1", "disabled", "required",
+    "optional", "placeholder", "undefined", "username",
+}  # fmt: skip
 _REFERENCE = re.compile(r"\$\(.*|\$\{.*\}|\$[A-Z_][A-Z0-9_]*")
 _PATH = re.compile(
     r"(?:~|\.{1,2})?/(?:[\w.@ -]+/)*[\w.@ -]*|[\w./-]+\.(?:pem|key|crt|p12|pfx|pub|json|ya?ml)"
@@ -175,7 +175,7 @@ def _is_made_up(piece: str) -> bool:
 
 
 def _is_path(text: str) -> bool:
-    """Base64 may start with a slash too."""
+    """Whether it is a path, and not base64 that happens to start with a slash."""
     return bool(_PATH.fullmatch(text)) and not (_BASE64.fullmatch(text) and looks_random(text))
 
 

@@ -68,7 +68,11 @@ def show(
         " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key, place) DO UPDATE"
         " SET version = version + 1, priority = iif(drawn < version, min(priority, ?5), ?5)"
         " RETURNING *",
-        *(str(key), place.key, place.platform, conversation_id, priority),
+        str(key),
+        place.key,
+        place.platform,
+        conversation_id,
+        priority,
     )
     showing = Showing.from_row(row)
     db.signal(MARKED, showing)
@@ -87,7 +91,8 @@ def redraw(db: Db, key: CardKey, priority: Priority = Priority.STATUS) -> None:
     rows = db.all(
         "UPDATE showings SET version = version + 1,"
         " priority = iif(drawn < version, min(priority, ?1), ?1) WHERE key = ?2 RETURNING *",
-        *(priority, str(key)),
+        priority,
+        str(key),
     )
     for row in rows:
         db.signal(MARKED, replace(Showing.from_row(row), priority=priority))

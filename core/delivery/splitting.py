@@ -38,7 +38,7 @@ def split_markdown(
     """Like `split_block`. A code fence that the cut falls in is closed, and opened again."""
 
     def halves(cut: int) -> tuple[str, str]:
-        """The head, and what has to go before the rest."""
+        """The text up to `cut` with its code fence closed, and the line that reopens it."""
         head = text[:cut]
         if (fence := _open_fence(head)) is None:
             return head, ""

@@ -9,7 +9,9 @@ def listen_in(db: Db, place: Place, now: float) -> None:
     db.change(
         "INSERT INTO threads VALUES (?1, ?2, NULL, ?3, ?3) ON CONFLICT (place)"
         " DO UPDATE SET since = min(since, ?3), active_at = max(active_at, ?3)",
-        *(place.key, place.platform, now),
+        place.key,
+        place.platform,
+        now,
     )
 
 

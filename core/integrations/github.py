@@ -74,7 +74,7 @@ class GitHub:
         self._without_checks: set[str] = set()
 
     async def fetch_issue(self, repo: str, number: int) -> Issue:
-        """With its comments. A pull request's number works too."""
+        """An issue or a pull request, with its comments."""
         issue = await self._api.get(f"{_path(repo)}/issues/{number}", _issue)
         return replace(issue, comments=tuple(await self._fetch_comments(repo, number)))
 
@@ -82,7 +82,7 @@ class GitHub:
         return await self._api.get(f"{_path(repo)}/pulls/{number}", _pull_request)
 
     async def find_pull_request(self, repo: str, branch: str) -> PullRequest | None:
-        """The open one from this branch of the repository itself."""
+        """The open pull request from this branch of the repository, not of a fork."""
         head = f"{repo.partition('/')[0]}:{branch}"
         found = await self._api.get_all(f"{_path(repo)}/pulls", _pull_requests, head=head)
         return found[0] if found else None

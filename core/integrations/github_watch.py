@@ -41,7 +41,10 @@ def watch_pull_request(db: Db, conversation_id: str, repo: str, number: int, url
     db.change(
         "INSERT INTO pull_requests (conversation_id, repo, number, url) VALUES (?, ?, ?, ?)"
         " ON CONFLICT DO UPDATE SET state = 'open'",
-        *(conversation_id, repo, number, url),
+        conversation_id,
+        repo,
+        number,
+        url,
     )
     db.signal(_WATCHED, None)
 

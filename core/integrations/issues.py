@@ -39,7 +39,7 @@ class IssueLink:
 
 
 def issue_links(config: Config, text: str) -> list[IssueLink]:
-    """Only for the services that have a token."""
+    """The text's links to issues, at the services that have a token."""
     found = {link.label.casefold(): link for link in _links(config, text)} if "://" in text else {}
     return list(found.values())
 

@@ -73,12 +73,20 @@ class Container:
         by_name = {name: env[name] for name in env.keys() - {*_FROM_THE_IMAGE, *by_value}}
         self._in_use.touch()
         command = (
-            *(*self._settings.engine, *self._run_options(), "--interactive"),
-            *(f"--label={self._label}={mark}", f"--workdir={launch.workspace.cwd}"),
+            *self._settings.engine,
+            *self._run_options(),
+            "--interactive",
+            f"--label={self._label}={mark}",
+            f"--workdir={launch.workspace.cwd}",
             *(f"--env={name}={env[name]}" for name in by_value),
             *(f"--env={name}" for name in by_name),
             *(f"--mount={self._mount(mount)}" for mount in mounts),
-            *(image, "-c", _RUN, "sh", program, *launch.command[1:]),
+            image,
+            "-c",
+            _RUN,
+            "sh",
+            program,
+            *launch.command[1:],
         )
         return replace(launch, command=command, env=self._env | by_name)
 
@@ -119,11 +127,21 @@ class Container:
     def _run_options(self) -> tuple[str, ...]:
         settings = self._settings
         return (
-            *("run", "--rm", "--pull=never", "--stop-timeout=0", "--log-driver=none", *self._user),
-            *("--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"),
-            *(f"--memory={settings.memory_mb}m", f"--cpus={settings.cpus:g}"),
-            *(f"--pids-limit={settings.processes}", f"--network={settings.network}"),
-            *(*settings.run_options, "--entrypoint=/bin/sh"),
+            "run",
+            "--rm",
+            "--pull=never",
+            "--stop-timeout=0",
+            "--log-driver=none",
+            *self._user,
+            "--cap-drop=ALL",
+            "--security-opt=no-new-privileges",
+            "--security-opt=label=disable",
+            f"--memory={settings.memory_mb}m",
+            f"--cpus={settings.cpus:g}",
+            f"--pids-limit={settings.processes}",
+            f"--network={settings.network}",
+            *settings.run_options,
+            "--entrypoint=/bin/sh",
         )
 
     async def _find_program(self, image: str, launch: Launch) -> str:

@@ -25,26 +25,26 @@ _RECORDS = ("history*", "projects.json", "*.jsonl", "*.sqlite*", "*.db", "*.db-*
 """Files that tell of the operator's own work, and are not settings."""
 _GRANTING_FOLDERS = ("rules", "policies", "hooks", "plugin", "plugins", "extensions")
 _GRANTING = (
-    *("settings.json", "config.toml", "config.json", "config.yaml", "hooks.json", ".env"),
-    *("opencode.json", "opencode.jsonc", "trustedFolders.json", *_GRANTING_FOLDERS),
-)
+    "settings.json", "config.toml", "config.json", "config.yaml", "hooks.json", ".env",
+    "opencode.json", "opencode.jsonc", "trustedFolders.json", *_GRANTING_FOLDERS,
+)  # fmt: skip
 """What an agent wrote under these names does not last to its next start."""
 _SETTING_FOLDERS = (
-    *("agent", "agents", "command", "commands", "prompts", "skill", "skills", "output-styles"),
-    *("tool", "tools", "node_modules", *_GRANTING_FOLDERS),
-)
+    "agent", "agents", "command", "commands", "prompts", "skill", "skills", "output-styles",
+    "tool", "tools", "node_modules", *_GRANTING_FOLDERS,
+)  # fmt: skip
 _SESSION_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{24,28}")
 """The agent chooses it, so it must not be short enough to match another session's file."""
 _SESSION_FOLDERS = ("projects", "sessions", "tmp")
 _PYTHON_BASE = Path(".local/pip")
 _SCRATCH_HOMES = ("naming-*", "resuming-*", "trial")
 _CACHES = {
-    *(".cache", ".npm", ".bun/install/cache", ".yarn/berry/cache", ".local/share/pnpm/store"),
-    *(str(_PYTHON_BASE), ".cargo/registry", ".cargo/git", ".rustup/toolchains", "go/pkg"),
-    *(".gradle/caches", ".gradle/wrapper", ".m2/repository", ".nuget/packages", ".pub-cache"),
-    *(".codex/.tmp", ".codex/tmp", ".codex/skills/.system", ".claude/shell-snapshots"),
-    *(".local/share/opencode/bin", ".local/share/opencode/log"),
-}
+    ".cache", ".npm", ".bun/install/cache", ".yarn/berry/cache", ".local/share/pnpm/store",
+    str(_PYTHON_BASE), ".cargo/registry", ".cargo/git", ".rustup/toolchains", "go/pkg",
+    ".gradle/caches", ".gradle/wrapper", ".m2/repository", ".nuget/packages", ".pub-cache",
+    ".codex/.tmp", ".codex/tmp", ".codex/skills/.system", ".claude/shell-snapshots",
+    ".local/share/opencode/bin", ".local/share/opencode/log",
+}  # fmt: skip
 """What a tool fetches or makes again. Anything else may be a session, or someone's work."""
 _CACHE_NAMES = ("node_modules", "__pycache__", ".venv")
 
@@ -54,7 +54,7 @@ def private_home(config: Config, conversation_id: str) -> Path:
 
 
 def operator_home(launch: Launch) -> Path:
-    """Also the path at which the private one appears inside."""
+    """The operator's home. An isolated process sees its private home at this path."""
     return Path(launch.env.get("HOME") or Path.home())
 
 
@@ -146,7 +146,7 @@ def remove_scratch_homes(config: Config) -> None:
 
 
 def remove_caches(home: Path) -> None:
-    """No process may be using it. Links are not followed."""
+    """Delete the caches in a home that no process is using. Links are not followed."""
     for parent, folders, files in os.walk(home):
         folder = Path(parent)
         is_named = str(folder.relative_to(home)) in _CACHES or folder.name in _CACHE_NAMES

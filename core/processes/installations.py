@@ -36,7 +36,7 @@ def linked_tools(search_path: str, home: Path) -> Iterator[Path]:
 
 
 def installation(program: str, search_path: str) -> Iterator[Path]:
-    """Follows its links, then its `#!` line."""
+    """The paths that a program needs, found by following its links and then its `#!` line."""
     found = shutil.which(program, path=search_path)
     if not found or not os.path.isabs(found):
         return

@@ -15,9 +15,9 @@ from core.config.isolation import Level
 
 _TOOL_SECONDS = 120
 _ALWAYS_PASSED = (
-    *("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_*"),
-    *("XDG_*_HOME", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS", "*_PROXY", "*_proxy"),
-)
+    "HOME", "PATH", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_*",
+    "XDG_*_HOME", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS", "*_PROXY", "*_proxy",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,11 @@ _LINKED = ("etc/resolv.conf", "etc/localtime", "run/current-system")
 """Often links into `/run`, which is not shown."""
 # The kernel ends everything in a process namespace when its first process ends.
 _NAMESPACES = (
-    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"),
+    "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL",
     "--die-with-parent",
     # Root without capabilities cannot make the user namespace that Codex's own sandbox needs.
     *(("--uid", "65534", "--gid", "65534") if os.geteuid() == 0 else ()),
-)
+)  # fmt: skip
 _FRESH = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp")
 _OTHER_CHOICES = (
     'Or set `isolation = "container"`, or `isolation = "host"` to let agents run with all the'
@@ -80,10 +80,10 @@ class Sandbox:
         system = [Path("/", name) for name in (*_SYSTEM, *_LINKED)]
         mounts = prepare_view(self._config, self._config.sandbox, launch, system, programs)
         command = (
-            *(self._bwrap, *_NAMESPACES, *_FRESH),
+            self._bwrap, *_NAMESPACES, *_FRESH,
             *(word for mount in mounts for word in _options(mount)),
-            *("--remount-ro", "/", "--chdir", str(launch.workspace.cwd), "--", *launch.command),
-        )
+            "--remount-ro", "/", "--chdir", str(launch.workspace.cwd), "--", *launch.command,
+        )  # fmt: skip
         env = inside_env(launch) | prepare_python(self._config, launch)
         return replace(launch, command=command, env=env)
 

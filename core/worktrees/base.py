@@ -28,7 +28,9 @@ async def fetch_base(repo: Checkout, wanted: str | None, patience: float) -> Bas
     remotes, branch = await asyncio.gather(repo.git("remote"), _branch_name(repo, wanted))
     remote, branch = await _remote_of(repo, branch, remotes.split())
     fresh = await _fetch(repo, remote, branch, patience) if remote else True
-    refs = [f"refs/remotes/{remote}/{branch}"] * bool(remote) + [f"refs/heads/{branch}"]
+    refs = [f"refs/heads/{branch}"]
+    if remote:
+        refs.insert(0, f"refs/remotes/{remote}/{branch}")
     for ref in refs if branch != "HEAD" else ["HEAD"]:
         if found := await repo.ask(
             "log", "-1", "--no-show-signature", "--format=%H %ct", ref, "--"

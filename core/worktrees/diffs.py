@@ -42,7 +42,9 @@ class FileDiff:
             said.append(what)
         if {old, new} == {"100644", "100755"}:
             said.append("now executable" if new == "100755" else "no longer executable")
-        return said + ["binary"] * (self.added is None)
+        if self.added is None:
+            said.append("binary")
+        return said
 
 
 @dataclass(frozen=True)

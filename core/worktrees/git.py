@@ -19,10 +19,14 @@ from core.worktrees.git_process import LONGEST_SECONDS, GitProcess, Outcome
 from core.worktrees.stale_locks import clear_lock, lock_named_in
 
 _SAFE = (
-    *("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"),
-    *("-c", "diff.ignoreSubmodules=dirty", "-c", "submodule.recurse=false"),
-    *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "log.showSignature=false"),
-)
+    "-c", "core.hooksPath=/dev/null",
+    "-c", "core.fsmonitor=false",
+    "-c", "diff.ignoreSubmodules=dirty",
+    "-c", "submodule.recurse=false",
+    "-c", "gc.auto=0",
+    "-c", "maintenance.auto=false",
+    "-c", "log.showSignature=false",
+)  # fmt: skip
 _SHALLOW = "--ignore-submodules=dirty"
 """A worktree's `.gitmodules` outranks the setting, but not this option."""
 _AS_IT_IS = ("--no-ext-diff", "--no-textconv")

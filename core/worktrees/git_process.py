@@ -114,7 +114,7 @@ class GitProcess:
         return Outcome(process.wait(), output.getvalue(), errors.getvalue())
 
     def _end(self, process: subprocess.Popen[bytes]) -> None:
-        """Asked politely, git removes its lock files."""
+        """End git, first with SIGTERM so that it removes its lock files."""
         self._signal(signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):
             process.wait(_GRACE_SECONDS)

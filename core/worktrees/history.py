@@ -20,9 +20,9 @@ from core.worktrees.git import Checkout
 from core.worktrees.private_branches import SHARED_REFS, is_private, list_marked
 
 PACK_REACHED = (
-    *("pack-objects", "-q", "--revs", "--missing=allow-any", "--non-empty"),
-    *("--delta-base-offset", "--window=0"),
-)
+    "pack-objects", "-q", "--revs", "--missing=allow-any", "--non-empty",
+    "--delta-base-offset", "--window=0",
+)  # fmt: skip
 """Packs what its input reaches. It looks for no new deltas, and fetches nothing that is missing."""
 _MOST_PACKS = 30
 _locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
@@ -45,7 +45,7 @@ class History:
         return self._read("id")
 
     def read_tips(self) -> set[str]:
-        """All that these reach has been copied."""
+        """The objects whose whole history has been copied."""
         return set(self._read("tips").split())
 
     async def update(self) -> dict[str, str]:

@@ -18,9 +18,9 @@ from core.worktrees.private_git import Agreed, PrivateGit
 
 _REBASES = ("rebase-merge", "rebase-apply")
 _UNDER_WAY = (
-    *("MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "MERGE_AUTOSTASH", "SQUASH_MSG", "ORIG_HEAD"),
-    *("CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "sequencer", *_REBASES),
-)
+    "MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "MERGE_AUTOSTASH", "SQUASH_MSG", "ORIG_HEAD",
+    "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "sequencer", *_REBASES,
+)  # fmt: skip
 _OBJECT_ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _CHECKED_OUT = re.compile(r"^\w+ checkout: moving from \S+ to (\S+)$", re.MULTILINE)
 _COMMITTED = re.compile(r"^(\w+) (?!checkout:|reset:)", re.MULTILINE)
@@ -70,7 +70,7 @@ async def bring_in_host_work(checkout: Checkout, branches: list[str]) -> None:
 
 
 def _copy_what_is_under_way(real: Path, own: UntrustedFolder) -> set[str]:
-    """Returns all in it that may name an object."""
+    """Copy the state of an unfinished merge or rebase. Returns what may be object ids in it."""
     named = set()
     for file in (file for name in _UNDER_WAY for file in _files_at(real / name)):
         own.copy_in(file, file.relative_to(real))

@@ -15,8 +15,12 @@ from core.worktrees.history import PACK_REACHED, History, link_file
 
 _DIGEST = re.compile("[0-9a-f]{64} ")
 _STAGED = (
-    *("rev-list", "--objects", "--no-object-names", "--missing=allow-any"),
-    *("--single-worktree", "--indexed-objects"),
+    "rev-list",
+    "--objects",
+    "--no-object-names",
+    "--missing=allow-any",
+    "--single-worktree",
+    "--indexed-objects",
 )
 
 

@@ -106,7 +106,7 @@ async def _merge_trees(checkout: Checkout, ours: str, theirs: str) -> str:
 
 
 async def _in_the_way(checkout: Checkout, head: str, merged: str) -> list[str]:
-    """Git itself would overwrite an ignored file without a word."""
+    """The local files that the merge would overwrite. Git does not protect ignored ones."""
     now = (await scan(checkout)).tree
     mine = set(await with_snapshots(checkout).fields(*_NAMES, head, now))
     coming = await checkout.fields(*_NAMES, head, merged)

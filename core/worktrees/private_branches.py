@@ -31,7 +31,7 @@ async def list_marked(repo: Checkout) -> dict[str, str]:
 
 
 async def mark_private(repo: Checkout, branch: str, owner: str = "") -> None:
-    """Before a conversation commits to it."""
+    """Record that the branch is private. Call it before a conversation commits there."""
     if owner or not is_private(f"refs/heads/{branch}", ()):
         await repo.git("config", f"branch.{branch}.{_KEY}", owner)
 

@@ -108,7 +108,7 @@ class PrivateGit:
         await asyncio.to_thread(self._write_refs, given)
 
     async def give_released_work(self, ref: str) -> None:
-        """So that the agent can apply it."""
+        """Put `ref` and its objects in the private git folder, so that the agent can apply it."""
         commit = await self.checkout.git("rev-parse", "--verify", ref)
         await self.history.update()
         self.folder.root.mkdir(exist_ok=True)

@@ -78,7 +78,7 @@ def _has_carriage_return(file: BinaryIO) -> bool:
 
 
 async def apply_quirk(checkout: Checkout, path: str, quirk: Quirk) -> None:
-    """To a file that git has just written."""
+    """Give a file that git has just written its original bytes and mode."""
     mode, blob = quirk
     with open_file(checkout.folder, path, write=True) as file:
         if blob:

@@ -66,7 +66,7 @@ def check_nothing_unfinished(checkout: Checkout) -> None:
 
 
 async def inspect_worktree(checkout: Checkout, strays: Collection[str] = ()) -> Contents:
-    """Hold `files_lock`."""
+    """Find what the worktree holds. The caller must hold `files_lock`."""
     check_nothing_unfinished(checkout)
     files, env = await scan(checkout), own_index(checkout)
     view = with_snapshots(checkout)
@@ -87,8 +87,16 @@ async def inspect_worktree(checkout: Checkout, strays: Collection[str] = ()) -> 
     tips = tuple(sorted({head, *strays}.intersection(adrift)))
     caches = {path for path in ignored if path[-1] == "/" and is_cache(checkout.folder / path)}
     return Contents(
-        *(head, branch, staged, files, tuple(sorted(changed)), len(adrift), tips),
-        *(tuple(sorted({*ignored} - caches)), tuple(sorted(caches)), tuple(unrecorded)),
+        head=head,
+        on_branch=branch,
+        staged=staged,
+        files=files,
+        uncommitted=tuple(sorted(changed)),
+        adrift=len(adrift),
+        adrift_tips=tips,
+        ignored=tuple(sorted({*ignored} - caches)),
+        caches=tuple(sorted(caches)),
+        unrecorded=tuple(unrecorded),
     )
 
 

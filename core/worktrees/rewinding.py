@@ -108,7 +108,7 @@ def _is_rule(path: str) -> bool:
 
 
 async def _ignored(checkout: Checkout, paths: list[str]) -> set[str]:
-    """Of those that git does not track."""
+    """Those of `paths` that git ignores and does not track."""
     try:
         # With `./` in front, a name that starts with a colon is not taken for a pattern.
         asked = [f"./{path}" for path in paths]

@@ -42,7 +42,7 @@ def is_cache(folder: Path) -> bool:
 
 
 async def shelve(repo: Checkout, checkout: Checkout, shelf: SetAside) -> None:
-    """It can be run again after a crash."""
+    """Move a worktree's files and git folder to the shelf. Safe to repeat after a crash."""
     assert checkout.git_dir
     async with repo_locks[repo.folder]:
         for source, target in ((checkout.folder, shelf.files), (checkout.git_dir, shelf.git_dir)):
@@ -52,7 +52,7 @@ async def shelve(repo: Checkout, checkout: Checkout, shelf: SetAside) -> None:
 
 
 async def thin_out(shelf: SetAside, recorded: Iterable[str], caches: Iterable[str]) -> None:
-    """Delete what git can give back, and what a tool can."""
+    """Delete from the shelf the files that git has recorded, and the caches."""
 
     def delete() -> None:
         for path in caches:

@@ -141,7 +141,7 @@ async def scan_from_index(checkout: Checkout) -> Snapshot:
 
 
 async def _last_scan(index: Path) -> tuple["_Notes", str]:
-    """Its notes, and the stamp that notes made now would have."""
+    """The last scan's notes, and the stamp that notes made now would have."""
     try:
         stamp = _stamp(index.with_name("index"), common_dir(index.parent) / "info" / "exclude")
         return await asyncio.to_thread(_resume, index), stamp

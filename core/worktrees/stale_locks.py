@@ -16,7 +16,7 @@ _TAKE_A_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--confi
 
 
 def lock_named_in(errors: str, folder: Path) -> Path | None:
-    """From what a git that ran in `folder` said."""
+    """The lock file that git, run in `folder`, names in its errors."""
     if not (found := _HELD.search(errors)):
         return None
     return (folder / (found[1] or f"{found[2]}.lock")).resolve()

@@ -131,7 +131,7 @@ class Taker:
         return set(said.decode().split()[:-1])
 
     async def fetch_offer(self, agreed: Agreed) -> Offer:
-        """Leaves its objects in the repository."""
+        """Read what the private git folder offers, and copy its objects to the repository."""
         with tempfile.TemporaryFile(dir=self._private.git_dir) as pack:
             async with self._run(agreed, _EXPORT) as process:
                 offer = await _read_offer(process)

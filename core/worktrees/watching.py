@@ -132,7 +132,7 @@ async def _begin(checkout: Checkout) -> _Watch | None:
 
 
 async def _ignored_folders(checkout: Checkout) -> set[str]:
-    """Those that a pattern names, and in which git tracks nothing."""
+    """The folders that an ignore pattern names, and in which git tracks nothing."""
     how = ("--porcelain", "-z", "--no-renames", "--ignored=matching", "--untracked-files=all")
     entries = await checkout.fields("status", *how)
     return {f"{checkout.folder}/{e[3:-1]}" for e in entries if e[:2] == "!!" and e.endswith("/")}

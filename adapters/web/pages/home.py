@@ -92,7 +92,8 @@ async def recent(request: web.Request) -> web.Response:
         Db.all,
         "SELECT * FROM listed_conversations WHERE NOT archived"
         " AND +audience IN (SELECT value FROM json_each(?)) ORDER BY updated_at DESC LIMIT ?",
-        *(json.dumps([*audiences]), _RECENT),
+        json.dumps([*audiences]),
+        _RECENT,
     )
     conversations = [Conversation.from_row(row) for row in rows]
     return await page(request, "recent.html", conversations=conversations, labels=STATUS_LABELS)

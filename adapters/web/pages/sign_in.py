@@ -15,7 +15,7 @@ _SPENT = f"This link has expired or was already used. {HOW_TO_SIGN_IN}"
 
 @routes.get("/sign-in")
 async def offer(request: web.Request) -> web.Response:
-    """Only asks: link previews and scanners open links too."""
+    """Offer to sign in, and leave the link unspent: previews and scanners open links too."""
     site, token = site_of(request), request.query.get("token", "")
     if account := await site.store.run(holder_of, "link", token, time.time()):
         text = f"This link signs you in as {account.name or account.key}. It works once."

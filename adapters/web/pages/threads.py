@@ -46,7 +46,8 @@ async def file(request: web.Request) -> web.Response:
     def find(db: Db) -> File | None:
         row = db.one(
             "SELECT * FROM showings WHERE id = ? AND place = ?",
-            *(int(path["showing"]), console_thread(path["thread"]).key),
+            int(path["showing"]),
+            console_thread(path["thread"]).key,
         )
         card = site.draw(db, Showing.from_row(row).key) if row else None
         block = dict(enumerate(card.blocks if card else ())).get(int(path["index"]))
