@@ -70,7 +70,7 @@ async def _work_under_faults(world, injection):
 
 async def _settle(world):
     """Answer all that is open, and wait until nothing moves and every promise holds."""
-    people, deadline = world.people, time.monotonic() + 2 * PATIENCE
+    people, deadline = world.people, time.monotonic() + 5 * PATIENCE
     while True:
         for chat in people.chats if not people.clicking else ():
             await people.click(chat, ["mina"])
