@@ -113,7 +113,7 @@ def typed_in(submitted: Json) -> dict[str, list[str]]:
 
 
 def values_of(typed: dict[str, list[str]]) -> tuple[Values, dict[str, str]]:
-    """Also the errors: a single choice that is spread over several lists can be made twice."""
+    """The values and their errors: a single choice spread over several lists can be made twice."""
     gathered: dict[tuple[str, str], list[str]] = {}
     for custom_id, given in typed.items():
         kind, name, _ = custom_id.split(":")

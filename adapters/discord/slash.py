@@ -37,7 +37,7 @@ def _holds(present: Any, wanted: Any) -> bool:
 
 
 async def sync(client: discord.Client) -> None:
-    """Only when it differs: creations are rationed by the day. Other commands are left alone."""
+    """Register the slash command if it differs, as creations are rationed. Others are kept."""
     assert client.application_id
     try:
         with delivery_errors():

@@ -34,6 +34,6 @@ class Cache(Generic[V]):
         self._entries.clear()
 
     def _forget_failure(self, key: str, task: asyncio.Task[V]) -> None:
-        """That a channel is closed to the bot is an answer too, and is kept like one."""
+        """Drop a failed call, unless it found a channel closed to the bot: that is an answer."""
         if task.cancelled() or not isinstance(task.exception(), Unreachable | None):
             self.forget(key)

@@ -9,7 +9,7 @@ STATIC = Path(__file__).parent / "static"
 
 @cache
 def static_path() -> str:
-    """It changes with any of the files, so that a browser may keep them and never ask again."""
+    """The files' URL prefix. It changes with any of them, so a browser may cache them for good."""
     digest = hashlib.sha256()
     for file in sorted(STATIC.iterdir()):
         digest.update(file.read_bytes())

@@ -35,7 +35,7 @@ from core.store import Store
 
 
 def all_routes() -> list[web.RouteDef]:
-    """Of every module in `pages`. Given a path twice, aiohttp would serve the first in silence."""
+    """The routes of every module in `pages`. aiohttp itself would not refuse a repeated path."""
     found = pkgutil.iter_modules(pages.__path__, f"{pages.__name__}.")
     modules = (importlib.import_module(module.name) for module in found)
     routes = (route for module in modules for route in getattr(module, "routes", ()))

@@ -41,7 +41,7 @@ _TOKEN_CLASSES = {
 
 
 def render_hunks(path: str, hunks: str, mask: Masker, deadline: float) -> tuple[Markup, bool]:
-    """Also says whether the deadline, by `time.monotonic`, left some of it plain."""
+    """The diff's HTML, and whether the deadline (by `time.monotonic`) left some uncoloured."""
     from unidiff.patch import PatchSet
 
     lexer = _lexer_for(PurePosixPath(path).name) if time.monotonic() < deadline else None

@@ -78,7 +78,7 @@ class Catalog:
         return agent
 
     def find(self, name: str, install: Install | None = None) -> Agent:
-        """Even if it is disabled. `install` stands in for the version that is in use."""
+        """The agent of that name, even if disabled. `install` stands in for the version in use."""
         name = self.name_of(name)
         settings = self.settings_of(name)
         install = None if settings.command else install or self.installed.get(name).install
@@ -103,7 +103,7 @@ class Catalog:
         return (self._config.agents.get(name) or AgentConfig()).model_copy(update=applied)
 
     def profile_of(self, name: str, install: Install | None = None) -> Profile:
-        """By the program that the command names; else, as behind a wrapper, by the name."""
+        """The profile of the program that the agent runs, or (behind a wrapper) of its name."""
         settings = self._config.agents.get(name)
         command = (settings and settings.command) or []
         install = None if command else install or self.installed.get(name).install

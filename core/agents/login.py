@@ -22,7 +22,7 @@ class LoginShell:
         return {**self._variables, **os.environ}
 
     async def read(self) -> None:
-        """Once, and only with no terminal: one that has a terminal came from a shell."""
+        """Read the variables once. A daemon with a terminal has them from its shell already."""
         if os.environ.get("SHELL") and not os.isatty(0):
             self._reading = self._reading or asyncio.create_task(self._read())
             await asyncio.shield(self._reading)

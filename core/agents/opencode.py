@@ -127,7 +127,7 @@ def _parse(text: str) -> Settings | None:
 
 
 def _rules_in(settings: Settings) -> Iterator[Rule]:
-    """In any of their three spellings. What they would allow is asked."""
+    """The rules in any of their three spellings. `allow` becomes `ask`, but for folders."""
     for action, resource, effect in _written_rules(settings):
         if effect == "deny" or (effect == "allow" and action == "external_directory"):
             yield Rule(action, resource, effect)

@@ -41,7 +41,7 @@ def entries_by_name(catalog: Catalog, listing: Listing) -> dict[str, Entry]:
 def list_statuses(
     catalog: Catalog, listing: Listing, doing: Mapping[str, State], *, everything: bool = False
 ) -> list[AgentStatus]:
-    """Those that are here or on their way; with `everything`, the rest of the registry too."""
+    """The agents that are here or on their way; with `everything`, the whole registry's too."""
     entries, present = entries_by_name(catalog, listing), catalog.present()
     statuses = [_here(catalog, name, entries.get(name), doing.get(name)) for name in present]
     for name, entry in entries.items():

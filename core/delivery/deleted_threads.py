@@ -16,7 +16,7 @@ def mark_threads_deleted(db: Db, conversation_id: str) -> None:
 
 
 def is_deleted_thread(db: Db, place: Place) -> bool:
-    """Not once another conversation has been started or continued there."""
+    """Whether the thread's conversation was deleted, and no other has taken its place."""
     sql = (
         "SELECT 1 FROM deleted_threads WHERE place = ?1"
         " AND NOT EXISTS (SELECT 1 FROM threads WHERE place = ?1 AND conversation_id NOT NULL)"

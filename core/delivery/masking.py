@@ -28,7 +28,7 @@ def _encode(text: str) -> bytes:
 
 
 def _spellings(secret: str) -> set[bytes]:
-    """As it is, in JSON, in a URL, and as a file in UTF-16 prints it."""
+    """The secret as it is, in JSON, in a URL, and as a file in UTF-16 prints it."""
     plain = _encode(secret)
     escaped = (json.dumps(secret, ensure_ascii=only)[1:-1] for only in (True, False))
     return {

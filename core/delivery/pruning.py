@@ -53,7 +53,7 @@ def _prune_notices(db: Db, now: float, cutoff: float) -> None:
 
 
 def _prune_threads(db: Db, platform: str, cutoff: float) -> None:
-    """Each channel keeps one, because catching up learns of direct messages from them."""
+    """Forget unused threads. Each channel keeps one, by which catching up finds direct messages."""
     channels: set[str] = set()
     for row in db.all(
         "SELECT place, conversation_id IS NULL AND active_at < ?"

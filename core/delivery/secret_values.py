@@ -88,7 +88,7 @@ def _is_jumble(run: str) -> bool:
 
 
 def secrets_in_settings(settings: Mapping[str, str]) -> set[str]:
-    """Of variables or headers that someone wrote down for the bot or for a repository."""
+    """The secret values among variables or headers that were set for the bot or a repository."""
     found = secrets_in_environment(settings)
     for value in settings.values():
         found |= secrets_in_text(value)
@@ -104,7 +104,7 @@ def secrets_in_environment(variables: Mapping[str, str]) -> set[str]:
 
 
 def secrets_in_text(text: str) -> set[str]:
-    """Of a command, a URL or a file of settings, in any syntax and however broken."""
+    """The secret values in a command, a URL or a settings file, in any syntax, however broken."""
     found = {*_passwords(text), *_random_pieces(text)}
     for line in re.split("[\r\n]", text):
         found.update(_named_values(line))

@@ -90,7 +90,7 @@ class GitHub:
     async def open_pull_request(
         self, repo: str, branch: str, base: str, title: str, body: str, *, draft: bool = False
     ) -> tuple[PullRequest, bool]:
-        """Also says whether it is new: a branch that has an open one keeps it."""
+        """The pull request, and whether it is new: a branch that has an open one keeps it."""
         if existing := await self.find_pull_request(repo, branch):
             return existing, False
         asked = {"head": branch, "base": base, "title": title, "body": body, "draft": draft}

@@ -39,7 +39,7 @@ class GitHubUnavailable(GitHubError):
 
 
 def api_url_of(config: GitHubConfig) -> str:
-    """With `host` alone, an Enterprise token must not go to the public API."""
+    """The API's address. It follows `host`, so an Enterprise token never goes to the public API."""
     if config.host == "github.com" or "api_url" in config.model_fields_set:
         return config.api_url.rstrip("/")
     hosted = config.host.endswith(".ghe.com")

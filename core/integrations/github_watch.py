@@ -68,7 +68,7 @@ def pull_request_of(db: Db, conversation_id: str) -> Watched | None:
 async def watch(
     store: Store, config: GitHubConfig, report: Callable[[Db, Watched, News], None]
 ) -> None:
-    """For ever. `report` runs in the transaction that marks its news as told."""
+    """Poll the pull requests for ever. `report` runs in the transaction that marks news as told."""
     added = asyncio.Event()
     store.listen(_WATCHED, lambda _: added.set())
     while True:

@@ -32,7 +32,7 @@ def default_image(config: Config, level: Level) -> str | None:
 async def choose_isolation(
     config: Config, level: str | None, image: str | None
 ) -> tuple[Level, str | None]:
-    """From `isolation=` and `image=` as they were typed. Start-up has checked the default."""
+    """The level and image for a typed `isolation=` and `image=`. Start-up checked the default."""
     default, allowed = config.default_isolation, allowed_levels(config)
     typed = level.lower() if level else "container" if image else default
     chosen = next((each for each in allowed if each == typed), None)

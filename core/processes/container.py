@@ -145,7 +145,7 @@ class Container:
         )
 
     async def _find_program(self, image: str, launch: Launch) -> str:
-        """Under the path that it has on this machine, or else by name on the image's PATH."""
+        """Find the program in the image: at its path on this machine, or on the image's PATH."""
         program = launch.command[0]
         if found := self._programs.get((image, program)):
             return found

@@ -137,7 +137,7 @@ def carry_session(state: Iterable[str], session_id: str, source: Path, target: P
 
 
 def remove_scratch_homes(config: Config) -> None:
-    """Those of agents that ran for no conversation, as to write a title, and were killed."""
+    """Delete the homes left by killed agents that ran for no conversation, as to write a title."""
     for pattern in _SCRATCH_HOMES:
         for home in (config.data_dir / "homes").glob(pattern):
             with contextlib.suppress(FileNotFoundError):

@@ -133,7 +133,7 @@ class Supervisor:
         return process
 
     async def end_all(self) -> None:
-        """Also ends what an earlier daemon on this data folder left behind."""
+        """End every process, including those that an earlier daemon on this data folder left."""
         await asyncio.gather(*(process.end() for process in list(self.running)))
         everyone = Lineage(self.variable, None, self._elders)
         self.census = self._elders = await asyncio.to_thread(everyone.kill)

@@ -22,7 +22,7 @@ _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 
 
 def private_git_dir(git_dir: Path) -> Path:
-    """It lies in the worktree's own git data, so it goes when the worktree does."""
+    """The agent's own git folder. It lies in the worktree's git data, so it goes with that."""
     return git_dir / "threadhand-private"
 
 
@@ -40,7 +40,7 @@ def lent_large_files(git_dir: Path) -> Path:
 
 
 def git_dir_of(path: Path) -> Path:
-    """Of a configured repository. Git is not asked, since this is on the way to every turn."""
+    """A configured repository's git folder, found without git since every turn waits for this."""
     pointer = path / ".git"
     if pointer.is_file():
         return (path / _read_path(pointer).removeprefix("gitdir: ")).resolve()

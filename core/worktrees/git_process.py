@@ -29,7 +29,7 @@ _remote_marks: dict[str, str] = {}
 
 
 def mark_remote_calls(variable: str) -> None:
-    """With the supervisor's variable, so that it ends the calls that a killed daemon left."""
+    """Give remote calls the supervisor's variable, so it ends those that a killed daemon left."""
     _remote_marks[variable] = "git"
 
 

@@ -118,7 +118,7 @@ class History:
 
 
 def link_file(source: Path, target: Path) -> None:
-    """Only a file's owner may link to it, so another user's is copied."""
+    """Hard-link a file, or copy it if it is another user's: only its owner may link to it."""
     if target.exists():
         return
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ _SECRET_SETTINGS = re.compile(
 
 
 def may_hold_secrets(name: str) -> bool:
-    """Of a file that git ignores. A `secrets.yaml` that it tracks is usually a template."""
+    """Whether an ignored file may hold secrets. A tracked `secrets.yaml` is usually a template."""
     return is_key_file(name) or bool(_SECRET_SETTINGS.fullmatch(name.casefold()))
 
 

@@ -32,7 +32,7 @@ async def list_staged_objects(checkout: Checkout, commit: str) -> list[str]:
 async def lend_objects(
     checkout: Checkout, private: UntrustedFolder, wanted: Iterable[str], known: str
 ) -> None:
-    """All that `wanted` reaches. The agent has the history, and the commit `known`, already."""
+    """Give the agent what `wanted` reaches. It has the history and the commit `known` already."""
     history = History(checkout)
     has = {*history.read_tips(), known} - {""}
     if not (lacking := set(wanted) - has - {""}):

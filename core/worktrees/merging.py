@@ -54,7 +54,7 @@ def is_merge_cut_off(checkout: Checkout) -> bool:
 
 
 async def take_back_merge(checkout: Checkout) -> None:
-    """Of one that was cut off. A file that someone has edited since stays as it is."""
+    """Undo a merge that was cut off. A file that someone has edited since stays as it is."""
     async with files_lock(checkout.folder):
         match _note(checkout).read_text().split():
             case [head, merged] if head == await tip_of(checkout, "HEAD"):

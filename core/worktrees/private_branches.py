@@ -46,7 +46,7 @@ async def has_unshared_commits(repo: Checkout, branch: str) -> bool:
 
 
 async def leave_branch(repo: Checkout, branch: str, owner: str, *, was_there: bool) -> None:
-    """Its worktree has gone, and it stays private as `owner`'s.
+    """Keep a branch private to `owner` after its worktree has gone.
 
     One that `was_there` before its conversation does so only while it has work of its own.
     """

@@ -120,7 +120,7 @@ class PrivateGit:
         return bool(agreed and agreed.history and agreed.history == self.history.read_id())
 
     async def give_objects(self, commit: str, known: str = "") -> None:
-        """Those of the commit and the index. `known` is a commit that the agent has whole."""
+        """Lend the commit's and the index's objects. The agent has all of the commit `known`."""
         staged, _ = await asyncio.gather(
             list_staged_objects(self.checkout, commit), lend_large_files(self.checkout)
         )
@@ -143,7 +143,7 @@ class PrivateGit:
         await asyncio.to_thread(self._write_settings, _OWN_SETTINGS | settings)
 
     async def give_submodules(self) -> None:
-        """So that `git submodule update` needs no credentials for what the main checkout has."""
+        """Lend the main checkout's submodules, so `git submodule update` needs no login."""
         for name, store in (await asyncio.to_thread(submodule_stores, self.git_dir)).items():
             module = Checkout(store, store)
             refs, url = await asyncio.gather(

@@ -178,7 +178,7 @@ async def put_away(repo: Checkout, checkout: Checkout, contents: Contents, shelf
 
 
 async def remove_worktree(repo: Checkout, folder: Path, git_dir: Path | None) -> None:
-    """For good. Git's own command would trust the folder's `.git` file, and look inside."""
+    """Delete a worktree. Git's own command would trust its `.git` file, and look inside."""
     if git_dir is None and (common := await repo.ask("rev-parse", "--git-common-dir")):
         git_dir = repo.folder / common / "worktrees" / folder.name
     if git_dir and git_dir.parent.name == "worktrees":
@@ -190,7 +190,7 @@ async def remove_worktree(repo: Checkout, folder: Path, git_dir: Path | None) ->
 
 
 async def remake_worktree(repo: Checkout, folder: Path, branch: str | None, start: str) -> Checkout:
-    """On the branch where it is now. One that is gone is made again, at `start`."""
+    """Make the worktree again at its branch's tip. A branch that is gone is remade at `start`."""
     tip = branch and await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
     checkout = await add_worktree(repo, folder, tip or start)
     try:

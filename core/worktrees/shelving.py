@@ -106,7 +106,7 @@ def _move_into(source: Path, target: Path, overwrite: bool) -> bool:
 
 
 def delete_folder(folder: Path) -> None:
-    """Also one with read-only folders in it, as Go's module cache has."""
+    """Delete a folder, even one with read-only folders in it, as Go's module cache has."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for inner in folder.rglob("*"):
