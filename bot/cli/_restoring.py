@@ -5,6 +5,7 @@ from pathlib import Path
 from core.agenda.cron import next_fire
 from core.agenda.schedules import Schedule, pause_schedule, schedules_due
 from core.conversations.stopping import conversations_with_work, stop_conversation
+from core.conversations.turn_events import forget_turn_events
 from core.conversations.turns import drop_queued_turn, queued_turns
 from core.delivery.cards import Card, Text
 from core.delivery.notices import post_notice
@@ -44,7 +45,7 @@ def _stop_work(db: Db, now: float) -> None:
             drop_queued_turn(db, turn.id)
     # An agent's answer to another would start a turn, and a turn's end would start checks.
     db.change("UPDATE errands SET answered = 1 WHERE NOT answered")
-    db.change("DELETE FROM settings WHERE scope = 'turn ends'")
+    forget_turn_events(db)
 
 
 def _follow_worktrees(db: Db) -> None:

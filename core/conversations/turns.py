@@ -22,7 +22,7 @@ WAKE = Signal[str]("wake")
 TURN_STARTED = Signal["Turn"]("turn started")
 """Signalled with the `Turn`, before its folder and agent are ready."""
 TURN_ENDED = Signal["Turn"]("turn ended")
-"""Signalled with the ended `Turn`."""
+"""Signalled with the ended `Turn`. For what a crash must not skip, use `turn_events.subscribe`."""
 
 Origin = Literal["person", "answer", "bot"]
 """Typed by the author; an answer that came after the agent's process had gone; or a button's."""
@@ -192,5 +192,8 @@ def end_turn(db: Db, turn: Turn, ending: Ending, now: float) -> Turn | None:
     )
     ended = get_turn(db, turn.id)
     if ended:
+        # A turn that waited for an answer can end a second time.
+        sql = "REPLACE INTO turn_events (turn_id, subscriber) SELECT ?, name FROM turn_subscribers"
+        db.change(sql, turn.id)
         db.signal(TURN_ENDED, ended)
     return ended

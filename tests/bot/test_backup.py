@@ -9,11 +9,11 @@ import pytest
 from bot.cli._backup import make_backup, restore_backup
 from core.agenda.schedules import list_schedules, schedules_due
 from core.agents.installed import InstalledAgents, write_whole
+from core.conversations.turns import Ending, Prompt, end_turn, queue_turn, start_next_turn
 from core.delivery.notices import get_notice, note_card, post_notice
 from core.delivery.places import Place
 from core.errors import Refusal
 from core.integrations.github_watch import News, Watched, record_news, watch_pull_request
-from core.store.settings import get_setting, set_setting
 from core.store.store import connect
 from tests.support.daemon import ROOT
 from tests.support.seeding import seed
@@ -135,7 +135,9 @@ def test_nothing_that_was_waiting_in_a_backup_is_due_after_its_restore(tmp_path)
         db.insert("errands", chain=1, sender=own)
         db.insert("held_tasks", person="", place="", message="", task="", problem="")
         db.insert("digest_days", reader="slack:UMINA", done_day="2020-01-01")
-        set_setting(db, "turn ends", "checks", now - 60)
+        db.insert("turn_subscribers", name="checks")
+        queue_turn(db, own, Prompt("slack:UMINA", "mina", "Deploy"), now)
+        end_turn(db, start_next_turn(db, own, now), Ending("done"), now)
         post_notice(db, Place("slack", "C1"), note_card("Posted since."))
         watch_pull_request(db, own, "acme/shop", 7, "")
 
@@ -144,9 +146,8 @@ def test_nothing_that_was_waiting_in_a_backup_is_due_after_its_restore(tmp_path)
         assert [each.paused for each in list_schedules(db)] == [True, False, False]
         [(due,)] = db.all("SELECT key FROM showings WHERE drawn < version")
         assert get_notice(db, due.partition(":")[2]).title == "Schedule 1 is paused"
-        for waiting in ("errands WHERE NOT answered", "held_tasks", "digest_days"):
+        for waiting in ("errands WHERE NOT answered", "held_tasks", "digest_days", "turn_events"):
             assert not db.all(f"SELECT 1 FROM {waiting}")
-        assert get_setting(db, "turn ends", "checks") is None
         told, watched = [], Watched(**db.one("SELECT * FROM pull_requests"))
         for keys in (["told since"], ["told since", "new"]):
             news = News(SimpleNamespace(state="open"), [SimpleNamespace(key=key) for key in keys])

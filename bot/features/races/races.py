@@ -15,6 +15,7 @@ from bot.start.start import prompt_from
 from core.access.rights import require_decider
 from core.config import Config
 from core.conversations.shared_extras import RACE
+from core.conversations.turn_events import subscribe
 from core.conversations.turns import Turn
 from core.delivery.cards import Button, act
 from core.delivery.events import Reply
@@ -25,7 +26,6 @@ from core.delivery.showings import (
     redraw,
 )
 from core.shipping.races import keep_rival, measure_rival, race_of
-from core.shipping.turn_ends import after_turns
 from core.store import Db
 
 _TICK_SECONDS = 30
@@ -86,7 +86,7 @@ async def start(app: App) -> None:
     app.store.listen(RACE_ENTERED, races.update)
     app.store.listen(CONVERSATION_CHANGED, refresh)
     every(app, _TICK_SECONDS, refresh_running)
-    await after_turns(app.store, app.tasks, "races", partial(measure_rival, app.engine.services))
+    await subscribe(app.store, app.tasks, "races", partial(measure_rival, app.engine.services))
 
 
 FEATURE = Feature(

@@ -17,6 +17,7 @@ from bot.start.start import queue_prompt
 from core.access.audit import AuditEntry, add_audit_entry
 from core.conversations.prompt_notes import quoted
 from core.conversations.shared_extras import SUBJECT
+from core.conversations.turn_events import subscribe
 from core.conversations.turns import Prompt
 from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Reply
@@ -28,7 +29,6 @@ from core.requests.policy import judge_command
 from core.runs.checks import check_steps, check_turn, configured_tasks, file_tasks
 from core.runs.executor import carry_out_runs, end_interrupted_runs
 from core.runs.runs import Run, RunKind, RunStep, end_run, get_run, start_run
-from core.shipping.turn_ends import after_turns
 from core.store import Db
 
 _LONGEST_COMMAND = 30_000
@@ -166,7 +166,7 @@ def _failure(run: Run) -> str:
 async def start(app: App) -> None:
     carry_out_runs(app.engine.services, app.tasks, app.started)
     await app.store.run(end_interrupted_runs, time.time())
-    await after_turns(app.store, app.tasks, "checks", partial(check_turn, app.engine.services))
+    await subscribe(app.store, app.tasks, "checks", partial(check_turn, app.engine.services))
 
 
 FEATURE = Feature(

@@ -16,6 +16,7 @@ from core.conversations.prompt_notes import quoted
 from core.conversations.records import Conversation, find_conversation, get_conversation
 from core.conversations.shared_extras import REVIEWS, SUBJECT
 from core.conversations.transcript import said_in_turn
+from core.conversations.turn_events import subscribe
 from core.conversations.turns import Prompt, Turn
 from core.delivery.cards import Button, Card, Note, Text, act
 from core.delivery.events import Reply
@@ -26,7 +27,6 @@ from core.integrations.github_api import GitHubError
 from core.integrations.github_watch import pull_request_of, watch, watch_pull_request
 from core.shipping.findings import Finding, close_finding, get_finding
 from core.shipping.publishing import Shipment
-from core.shipping.turn_ends import after_turns
 from core.store import Db
 from core.worktrees.git import Checkout
 from core.worktrees.publish import tip_of
@@ -174,6 +174,8 @@ def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
 async def _adopt(app: App, turn: Turn) -> None:
     """A branch that was carried on may have a pull request already."""
     settings, store = app.config.github, app.store
+    if not settings.token:
+        return
     conversation = await store.run(find_conversation, turn.conversation_id)
     if not (conversation and conversation.branch and CARRIES_ON.get(conversation)):
         return
@@ -199,7 +201,7 @@ async def start(app: App) -> None:
 
     if app.config.github.token:
         app.tasks.spawn(poll())
-        await after_turns(app.store, app.tasks, "pull requests", partial(_adopt, app))
+    await subscribe(app.store, app.tasks, "pull requests", partial(_adopt, app))
 
 
 FEATURE = Feature(

@@ -20,13 +20,13 @@ from core.conversations.records import (
 )
 from core.conversations.shared_extras import REVIEWS
 from core.conversations.transcript import said_in_turn
+from core.conversations.turn_events import subscribe
 from core.conversations.turns import Prompt, Turn
 from core.delivery.cards import Button, Card, Markdown, Text, act
 from core.delivery.notices import tell_conversation
 from core.delivery.plain import fenced, shorten
 from core.errors import Refusal
 from core.shipping.findings import Finding, report_finding
-from core.shipping.turn_ends import after_turns
 from core.shipping.withholding import sift
 from core.store import Db
 from core.workspaces.git_access import git_access
@@ -145,7 +145,7 @@ def _report(db: Db, turn: Turn) -> None:
 
 
 async def start(app: App) -> None:
-    await after_turns(app.store, app.tasks, "reviews", lambda turn: app.store.run(_report, turn))
+    await subscribe(app.store, app.tasks, "reviews", lambda turn: app.store.run(_report, turn))
 
 
 FEATURE = Feature(
