@@ -16,7 +16,6 @@ from core.conversations.records import Conversation, find_conversation, no_such_
 from core.conversations.services import Hooks, Services
 from core.delivery.cards import Card
 from core.delivery.directory import Directory
-from core.delivery.events import Message
 from core.delivery.masking import Masker
 from core.delivery.notices import post_opener
 from core.delivery.outbox import Outbox
@@ -88,18 +87,17 @@ class App:
             return found
         raise no_such_conversation(conversation_id)
 
-    async def open_thread(self, channel: Place, card: Card, cause: Message | None = None) -> Place:
+    async def open_thread(self, channel: Place, card: Card, key: str | None = None) -> Place:
         """Post a card in a channel, and return the thread that hangs from it.
 
-        After a crash, `cause` is handled again, and gets the thread that it had opened.
+        A `key` names that card, so a repeat after a crash gets the thread that it had opened.
         """
         if channel.platform == CONSOLE:
             return console_thread(secrets.token_hex(6))
         if channel.platform not in self.outboxes:
             raise Refusal(f"`{channel.platform}` is not on.", fix="Set its tokens in the config.")
         top = Place(channel.platform, channel.channel)
-        cause_key = cause.key if cause and cause.id else None  # A form's message has no id.
-        showing = await self.store.run(post_opener, top, card, cause_key)
+        showing = await self.store.run(post_opener, top, card, key)
         if message_id := await self.outboxes[top.platform].message_of(showing):
             return Place(top.platform, top.channel, message_id)
         raise Refusal(f"The bot cannot post in `{top.channel_key}`.", fix="Invite it there first.")

@@ -43,6 +43,11 @@ class Call:
         return self.incoming.message
 
     @property
+    def key(self) -> str | None:
+        """The message's, unless nobody typed it: a form is not handled again after a crash."""
+        return self.message.key if self.message.id else None
+
+    @property
     def place(self) -> Place:
         return self.message.place
 

@@ -15,7 +15,7 @@ from core.store import Db
 
 if TYPE_CHECKING:
     from bot.framework.app import App
-    from bot.framework.calls import Call, Press, Task
+    from bot.framework.calls import Call, Press
 
 HeaderMenu = Callable[[Db, Config, Conversation], list[Button]]
 ResultButtons = Callable[[Db, Config, Turn], list[Button]]
@@ -69,8 +69,6 @@ class Feature:
     """What the CLI may ask over the control socket: JSON in, JSON out."""
     on_reply: Callable[["Call"], Awaitable[bool]] | None = None
     """Sees a plain message in a conversation before it is queued. True: it was dealt with."""
-    on_task: Callable[["Call", "Task"], Awaitable[bool]] | None = None
-    """Sees a new task, whose options it may change. True: it was dealt with."""
     on_revision: Callable[["App", Revision], Awaitable[None]] | None = None
     home: Callable[["App", Person], Awaitable[Card]] | None = None
     """Draws a person's home page."""

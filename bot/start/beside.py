@@ -1,10 +1,28 @@
-"""Where a conversation that is made from another may open its thread."""
+"""Where a new conversation may have its thread, and opening it."""
 
 from bot.framework.app import App
 from core.conversations.records import Conversation
+from core.delivery.cards import Card, Text
 from core.delivery.places import CONSOLE, Place
 from core.delivery.surface import DeliveryError
 from core.errors import Refusal
+
+
+async def open_place(app: App, beside: Place, lead: str, key: str | None) -> Place:
+    """A new thread in that channel; or the channel itself, where there can be no threads."""
+    if await holds_one_conversation(app, beside):
+        return beside
+    return await app.open_thread(beside, Card(blocks=(Text(lead),)), key)
+
+
+async def holds_one_conversation(app: App, place: Place) -> bool:
+    platform = app.directory.platforms.get(place.platform)
+    if place.thread or platform is None:
+        return False
+    try:
+        return not (await platform.fetch_channel(place.channel)).threads
+    except DeliveryError:
+        return False
 
 
 async def fetch_room_beside(app: App, place: Place, source: Conversation) -> Place:

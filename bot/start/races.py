@@ -1,23 +1,19 @@
-"""Starting a race, from a message, a script or a schedule."""
+"""What starting a race adds to starting a conversation: its rivals, their threads and its card."""
 
 import re
 import secrets
-from collections.abc import Callable
-from dataclasses import replace
 
 from bot.framework.app import App
 from bot.framework.calls import Task
+from bot.start.beside import holds_one_conversation
 from bot.start.resolve import resolve_start
-from bot.start.start import begin, holds_one_conversation, start_conversation
-from core.access.people import Person, Role, require_role
-from core.conversations.creating import StartSpec, title_from
-from core.conversations.shared_extras import CONTEXT, RACE
-from core.conversations.turns import Prompt
+from core.access.people import Person
+from core.conversations.creating import StartSpec
+from core.conversations.shared_extras import RACE
+from core.conversations.start_keys import Started
 from core.delivery.cards import Card, Text
-from core.delivery.events import Message
 from core.delivery.places import Place
 from core.delivery.showings import CardKey, show_in_conversation
-from core.delivery.threads import conversation_at
 from core.errors import Refusal
 from core.store import Db, Signal
 
@@ -77,50 +73,22 @@ async def resolve_rivals(
 
 
 async def open_lanes(
-    app: App,
-    person: Person,
-    beside: Place,
-    task: Task,
-    specs: list[StartSpec],
-    *,
-    reuse: bool,
-    cause: Message | None = None,
-) -> list[tuple[StartSpec, Place]]:
+    app: App, beside: Place, lead: str, specs: list[StartSpec], key: str | None, *, reuse: bool
+) -> list[Place]:
     """A thread for each rival. With `reuse`, the first one's is `beside` itself."""
     places = [beside] if reuse else []
     for number, spec in list(enumerate(specs, start=1))[len(places) :]:
-        lead = f"{person.name}: {title_from(task.text)} (race, {number}. {spec.agent})"
-        places.append(await app.open_thread(beside, Card(blocks=(Text(lead),)), cause))
-    return list(zip(specs, places, strict=True))
+        opener = Card(blocks=(Text(f"{lead} (race, {number}. {spec.agent})"),))
+        own_key = f"{key}#{number}" if key and number > 1 else key
+        places.append(await app.open_thread(beside, opener, own_key))
+    return places
 
 
-def begin_race(
-    db: Db, app: App, person: Person, lanes: list[tuple[StartSpec, Place]], prompt: Prompt
-) -> list[str]:
-    if conversation_at(db, lanes[0][1]):
-        raise Refusal("A conversation has just begun in this thread.", fix="Try again.")
-    race_id, rivals = secrets.token_hex(4), list[str]()
-    for number, (spec, place) in enumerate(lanes, start=1):
-        entered = replace(spec, extras=spec.extras | RACE.entry(race_id))
-        own = prompt if number == 1 else replace(prompt, source=None, message_key=None)
-        rivals.append(rival := begin(db, app.config, entered, person, place, own))
-        url = app.directory.link_to(place)
-        db.insert("rivals", conversation_id=rival, race_id=race_id, number=number, url=url)
-        db.signal(RACE_ENTERED, {rival: race_id})
-    show_in_conversation(db, CardKey("race", race_id), rivals[0])
-    return rivals
-
-
-async def start_one_or_race(
-    app: App, person: Person, channel: Place, task: Task, also: Callable[[Db, list[str]], object]
-) -> None:
-    """As `start_conversation`, but `also` is given every conversation that the task starts."""
-    require_role(person, Role.MEMBER)
-    specs = await resolve_rivals(app, person, channel, task, remembered=False) if task.text else []
-    if not specs:
-        await start_conversation(app, person, channel, task, lambda db, one: also(db, [one]))
-        return
-    free = bool(channel.thread) and not await app.store.run(conversation_at, channel)
-    lanes = await open_lanes(app, person, channel, task, specs, reuse=free)
-    prompt = Prompt(person.id, person.name, task.text, extras=CONTEXT.entry({}))
-    await app.store.run(lambda db: also(db, begin_race(db, app, person, lanes, prompt)))
+def enter_race(db: Db, app: App, rivals: list[Started]) -> None:
+    race_id = secrets.token_hex(4)
+    for rival in rivals:
+        RACE.set(db, rival.id, race_id)
+        url = app.directory.link_to(rival.place)
+        db.insert("rivals", conversation_id=rival.id, race_id=race_id, number=rival.number, url=url)
+        db.signal(RACE_ENTERED, {rival.id: race_id})
+    show_in_conversation(db, CardKey("race", race_id), rivals[0].id)

@@ -30,11 +30,10 @@ def post_notice(db: Db, place: Place, card: Card) -> CardKey:
 
 
 def post_opener(db: Db, place: Place, card: Card, cause: str | None) -> Showing:
-    """Post the card that a new thread hangs from, unless that cause has posted it before."""
-    sql = "SELECT id FROM notices WHERE cause = ? AND card = ?"
-    notice_id = db.value(sql, cause, _codec().dump_json([card]))
+    """Post the card that a new thread hangs from. The same cause gets the same message again."""
+    notice_id = db.value("SELECT id FROM notices WHERE cause = ?", cause)
     key = CardKey("notice", notice_id) if notice_id else add_notice(db, card)
-    db.update("notices", int(key.id), cause=cause)
+    db.update("notices", int(key.id), cause=cause, card=_codec().dump_json([card]))
     return show(db, key, place)
 
 

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 from bot.features.agents.cards import agent_row, draw_job, job_card, listing_notes, order
 from bot.framework.app import App
-from bot.framework.calls import Call, Press
+from bot.framework.calls import Call, Press, Task
 from bot.framework.feature import Command, Feature, Handler, Scope
+from bot.start.work import Start, start_work
 from core.access.people import OPERATOR, Person, Role, identify
 from core.agents.catalog import DEMO
 from core.agents.profiles import PROFILES
 from core.agents.states import list_statuses
 from core.agents.traffic import NOT_SIGNED_IN
 from core.config import Config
-from core.conversations.records import find_conversation, get_conversation
+from core.conversations.records import find_conversation
 from core.conversations.transcript import close_reply
 from core.conversations.turns import TURN_ENDED, Turn
 from core.delivery.cards import Block, Button, Card, Row, Text, act
@@ -151,14 +152,11 @@ async def _offer_an_agent(app: App, person: Person) -> list[Block]:
 
 
 async def press_demo(press: Press) -> Reply:
-    from bot.framework.calls import Task
-    from bot.start.start import start_conversation
-
     app = press.app
     task = Task("Show me how this works", {"agent": DEMO, "project": "."})
     place = await press.fetch_home_place()
-    conversation_id = await start_conversation(app, press.person, place, task)
-    link = app.directory.link_to((await app.store.run(get_conversation, conversation_id)).place)
+    (started,) = await start_work(app, Start(press.person, place, task))
+    link = app.directory.link_to(started.place)
     words, buttons = Text("The demo has started."), (Button("Open it", url=link),)
     return Card(blocks=(words,), buttons=buttons, signpost=True)
 

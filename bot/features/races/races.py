@@ -1,17 +1,14 @@
 """`agent=claude:2,codex`: one task for several agents, a comparison, and keeping one."""
 
 import time
-from dataclasses import replace
 from functools import partial
 
 from bot.features.races.cards import race_card
 from bot.framework.app import App
-from bot.framework.calls import Call, Press, Task
+from bot.framework.calls import Press
 from bot.framework.feature import Feature, Handler
 from bot.framework.scheduler import every
-from bot.start.defaults import remember_choices
-from bot.start.races import RACE_ENTERED, begin_race, open_lanes, resolve_rivals
-from bot.start.start import prompt_from
+from bot.start.races import RACE_ENTERED
 from core.access.rights import require_decider
 from core.config import Config
 from core.conversations.shared_extras import RACE
@@ -29,22 +26,6 @@ from core.shipping.races import keep_rival, measure_rival, race_of
 from core.store import Db
 
 _TICK_SECONDS = 30
-
-
-async def start_race(call: Call, task: Task) -> bool:
-    app, person = call.app, call.person
-    if not (specs := await resolve_rivals(app, person, call.place, task, remembered=True)):
-        return False
-    reuse, prompt = bool(call.place.thread) and not call.here, prompt_from(call, task.text)
-    lanes = await open_lanes(app, person, call.place, task, specs, reuse=reuse, cause=call.message)
-    own = prompt if reuse else replace(prompt, source=None, message_key=None)
-
-    def start(db: Db) -> None:
-        remember_choices(db, person.id, specs[0], task.options.keys() & {"repo", "project"})
-        begin_race(db, app, person, lanes, own)
-
-    await call.incoming.commit(start)
-    return True
 
 
 async def press_keep(press: Press) -> Reply:
@@ -92,6 +73,5 @@ async def start(app: App) -> None:
 FEATURE = Feature(
     handlers=(Handler("keep", press_keep), Handler("compare", press_compare)),
     cards={"race": race_card},
-    on_task=start_race,
     start=start,
 )

@@ -12,10 +12,11 @@ from bot.framework.calls import Call, Press
 from bot.framework.channels import check_channel
 from bot.framework.feature import Command, Feature, Handler, Scope
 from bot.framework.scheduler import PATIENCE_SECONDS, RETRY_SECONDS, keep_time
+from bot.start.beside import holds_one_conversation
 from bot.start.options import parse_task, write_options
-from bot.start.races import resolve_rivals, start_one_or_race
+from bot.start.races import resolve_rivals
 from bot.start.resolve import WHOLE_REPO, resolve_start
-from bot.start.start import holds_one_conversation
+from bot.start.work import Start, start_work
 from core.access.people import Person, Role, accounts_of, require_role
 from core.access.zones import zone_of
 from core.agenda import schedules
@@ -24,6 +25,7 @@ from core.agenda.schedules import Schedule, get_schedule, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
 from core.conversations.shared_extras import SCHEDULED
+from core.conversations.start_keys import Started
 from core.conversations.transcript import close_reply
 from core.delivery.cards import Note
 from core.delivery.events import Replace, Reply
@@ -155,12 +157,13 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
         await app.store.run(spend_slot, due, "skipped", now)
         return
 
-    def spend(db: Db, started: list[str]) -> None:
-        if not spend_slot(db, due, "started", now, started[0]):
+    def spend(db: Db, started: Started) -> None:
+        if started.number == 1 and not spend_slot(db, due, "started", now, started.id):
             raise Refusal("The schedule was paused or removed meanwhile.")
-        for conversation_id in started:
-            SCHEDULED.set(db, conversation_id, True)
+        SCHEDULED.set(db, started.id, True)
 
+    # A slot comes round a second time if the clock is set back.
+    key = f"schedule:{due.id}@{due.next_at} after {due.last_at}"
     place = due.place
     try:
         directory = app.directory.noting_failures()
@@ -174,7 +177,8 @@ async def run_due(app: App, due: Schedule, now: float) -> None:
             )
         await check_channel(app, place, patience=math.inf)
         place = await _open_run(app, due)
-        await start_one_or_race(app, creator, place, parse_task(due.task), spend)
+        task = parse_task(due.task)
+        await start_work(app, Start(creator, place, task, key, on_created=spend, may_race=True))
     except Exception as error:
         await app.store.run(_fail, app, due, place, as_refusal(error), now)
 

@@ -4,16 +4,17 @@ import time
 
 from bot.features.sessions.history_card import history_card
 from bot.framework.app import App
-from bot.framework.calls import Call
+from bot.framework.calls import Call, Task
 from bot.framework.feature import Command, Feature
-from bot.start.beside import fetch_room_beside
-from bot.start.start import open_place
+from bot.start.beside import fetch_room_beside, open_place
+from bot.start.work import Start, start_work
 from core.board.visibility import fetch_visible
 from core.conversations.askers import inherit_askers
-from core.conversations.creating import StartSpec, create_conversation, title_from
+from core.conversations.creating import StartSpec, title_from
 from core.conversations.inheriting import inherit_missing_histories
 from core.conversations.records import Conversation
 from core.conversations.shared_extras import CONTEXT
+from core.conversations.start_keys import Started
 from core.conversations.turns import Prompt, queue_turn
 from core.delivery.cards import Button, Card, Text
 from core.delivery.notices import tell_conversation
@@ -47,7 +48,9 @@ async def fork(call: Call) -> None:
     # A wider mode was one admin's choice for one conversation.
     choices = {k: v for k, v in source.choices.items() if k != "mode" or v == "plan"}
     spec = StartSpec(
-        *(source.repo, source.agent, isolation),
+        source.repo,
+        source.agent,
+        isolation,
         project=source.project,
         image=image,
         base=source.base,
@@ -55,28 +58,38 @@ async def fork(call: Call) -> None:
     )
     files = await fetch_files_to_copy(services, source)
     title = title_from(call.text or f"Fork of {source.title}")
-    place = await open_place(app, person, beside, title, call.message)
+    # Opened first, since what the fork may show depends on who reads its thread.
+    place = await open_place(app, beside, f"{person.name}: {title}", call.key)
     link = app.directory.link_to(place)
     is_open = bool(await fetch_visible(app.store, app.directory, place, [source]))
 
-    def create(db: Db) -> str:
-        now = time.time()
-        fork_id = create_conversation(db, app.config, spec, person, place, title, now)
+    def branch_off(db: Db, started: Started) -> None:
+        fork_id = started.id
         record_fork(db, fork_id, source, files, is_open)
         inherit_askers(db, fork_id, source.id)
         told = Text(f"{person.name} forked this as `{fork_id}`.")
         buttons = (Button("Open the fork", url=link),) if link else ()
         tell_conversation(db, source.id, Card(blocks=(told,), buttons=buttons))
         show_in_conversation(db, CardKey("history", fork_id), fork_id)
-        if call.text:
+        if call.text:  # Queued here, so that it shows below the history.
             prompt = Prompt(person.id, person.name, call.text, extras=CONTEXT.entry({}))
-            queue_turn(db, fork_id, prompt, now)
-        return fork_id
+            queue_turn(db, fork_id, prompt, time.time())
 
-    fork_id = await call.incoming.commit(create)
-    await hold_forked_files(services, fork_id)
+    start = Start(
+        person,
+        place,
+        Task(""),
+        key=call.key,
+        on_created=branch_off,
+        incoming=call.incoming,
+        new_thread=False,
+        title=title,
+        spec=spec,
+    )
+    (started,) = await start_work(app, start)
+    await hold_forked_files(services, started.id)
     if not call.text:
-        app.engine.warm(fork_id)
+        app.engine.warm(started.id)
 
 
 async def copy_files(app: App, conversation: Conversation) -> None:

@@ -7,21 +7,23 @@ from pathlib import Path
 
 from bot.features.sessions.transfer import take_up
 from bot.framework.app import App
-from bot.framework.calls import Call, Press
+from bot.framework.calls import Call, Press, Task
 from bot.framework.channels import check_channel
 from bot.framework.feature import Command, Feature, Handler, Scope
 from bot.framework.words import duration
+from bot.start.beside import holds_one_conversation
 from bot.start.resolve import resolve_start
-from bot.start.start import holds_one_conversation
+from bot.start.work import Start, start_work
 from core.access.people import Role
 from core.agents.catalog import DEMO
 from core.board.choices import Choices
 from core.board.page import Lens, read_page
 from core.board.search import clean_search
 from core.board.visibility import fetch_audiences
-from core.conversations.creating import create_conversation, title_from
+from core.conversations.creating import title_from
 from core.conversations.pins import can_be_warmed
 from core.conversations.records import STATUS_LABELS, Conversation
+from core.conversations.start_keys import Started
 from core.delivery.cards import Block, Button, Card, Note, Row, Text, act
 from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
@@ -157,20 +159,20 @@ async def press_resume_saved(press: Press) -> Reply:
     title = title_from(app.mask.text(saved.title))
     place = await _free_place(press, title)
 
-    def create(db: Db) -> str:
+    def attach(db: Db, started: Started) -> None:
         if holder_of(db, saved):
             raise Refusal("That session has just been resumed.")
-        conversation_id = create_conversation(
-            db, app.config, spec, person, place, title, time.time()
-        )
-        db.update("conversations", conversation_id, session_id=saved.session_id)
+        db.update("conversations", started.id, session_id=saved.session_id)
         text = "The agent has this session's history. Close it in your terminal, and reply here."
-        tell_conversation(db, conversation_id, note_card(text))
+        tell_conversation(db, started.id, note_card(text))
         if carried:
-            carried.rename(private_home(app.config, conversation_id))
-        return conversation_id
+            carried.rename(private_home(app.config, started.id))
 
-    app.engine.warm(await app.store.run(create))
+    start = Start(
+        person, place, Task(""), on_created=attach, new_thread=False, title=title, spec=spec
+    )
+    (started,) = await start_work(app, start)
+    app.engine.warm(started.id)
     return None
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from bot.framework.calls import Call, say_in
 from bot.framework.feature import Command, Feature, Scope
-from bot.start.start import holds_one_conversation
+from bot.start.beside import holds_one_conversation
 from core.access.people import Person, accounts_of
 from core.board.taken_up import note_taken_up
 from core.conversations.records import Conversation, update_conversation
@@ -40,7 +40,7 @@ async def continue_here(call: Call) -> None:
         )
     if not place.thread and not await holds_one_conversation(app, place):
         opener = note_card(f"{call.person.name} continues `{conversation.id}` here.")
-        place = await app.open_thread(place, opener, call.message)
+        place = await app.open_thread(place, opener, call.key)
     await call.incoming.commit(take_up, conversation, place, call.person)
 
 

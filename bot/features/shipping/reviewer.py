@@ -7,10 +7,10 @@ from bot.features.shipping.pr_news import QUOTED_MATERIAL
 from bot.framework.app import App
 from bot.framework.calls import Call, say_in
 from bot.framework.feature import Command, Feature
-from bot.start.beside import fetch_room_beside
+from bot.start.beside import fetch_room_beside, holds_one_conversation
 from bot.start.options import parse_task
 from bot.start.resolve import resolve_start
-from bot.start.start import begin, holds_one_conversation
+from bot.start.work import Start, start_work
 from core.conversations.prompt_notes import add_memo, quoted
 from core.conversations.records import (
     Conversation,
@@ -19,6 +19,7 @@ from core.conversations.records import (
     update_conversation,
 )
 from core.conversations.shared_extras import REVIEWS
+from core.conversations.start_keys import Started
 from core.conversations.transcript import said_in_turn
 from core.conversations.turn_events import subscribe
 from core.conversations.turns import Prompt, Turn
@@ -64,23 +65,31 @@ async def review(call: Call) -> None:
     options |= {"image": subject.image} if subject.image else {}
     spec = await resolve_start(app, call.person, call.place, options)
     base, commit, patch = await _freeze(app, subject)
-    title = shorten(f"Review: {subject.title}", 70)
-    opener = Card(blocks=(Text(f"{call.person.name}: {title}"),))
-    place = await app.open_thread(beside, opener, call.message)
-    link = Button("Follow the review", url=app.directory.link_to(place))
     extras = REVIEWS.entry(subject.id) | _REVIEW_OF.entry(commit) | _REVIEW_DUE.entry(True)
     branch = f"review/{subject.id}-{secrets.token_hex(2)}"
     spec = replace(spec, base=subject.base, branch=branch, extras=spec.extras | extras)
-    prompt = Prompt(call.person.id, call.person.name, task.text or "Review this change.")
+    person, text = call.person, task.text or "Review this change."
 
-    def start(db: Db) -> None:
-        reviewer = begin(db, app.config, spec, call.person, place, prompt)
-        update_conversation(db, reviewer, title=title, title_fixed=True)
-        add_memo(db, reviewer, _brief(db, subject, base, patch))
-        said = Text(f"{spec.agent} is reviewing this change as `{reviewer}`, and will report here.")
-        say_in(db, call.place, Card(blocks=(said,), buttons=(link,)))
+    def brief(db: Db, reviewer: Started) -> None:
+        update_conversation(db, reviewer.id, title_fixed=True)
+        add_memo(db, reviewer.id, _brief(db, subject, base, patch))
+        said = f"{spec.agent} is reviewing this change as `{reviewer.id}`, and will report here."
+        link = Button("Follow the review", url=app.directory.link_to(reviewer.place))
+        say_in(db, call.place, Card(blocks=(Text(said),), buttons=(link,)))
 
-    await call.incoming.commit(start)
+    start = Start(
+        person,
+        beside,
+        task,
+        key=call.key,
+        on_created=brief,
+        incoming=call.incoming,
+        new_thread=True,
+        prompt=Prompt(person.id, person.name, text),
+        title=shorten(f"Review: {subject.title}", 70),
+        spec=spec,
+    )
+    await start_work(app, start)
 
 
 async def _freeze(app: App, subject: Conversation) -> tuple[str, str, bytes]:

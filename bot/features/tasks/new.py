@@ -9,11 +9,12 @@ from bot.features.tasks.new_form import new_form
 from bot.framework.app import App
 from bot.framework.calls import Call, Press, Task, say_in
 from bot.framework.feature import Command, Feature, Handler, Scope
+from bot.start.beside import holds_one_conversation
 from bot.start.defaults import get_defaults
 from bot.start.options import OPTION_NAMES, Unclear, parse_options, parse_task
 from bot.start.pending import GONE, Held, HeldIncoming, get_held, let_go
 from bot.start.resolve import choose_agent, choose_repo
-from bot.start.start import holds_one_conversation, launch, launch_or_hold, start_task
+from bot.start.start import start_for, start_or_hold, start_task
 from core.conversations.creating import title_from
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.delivery.cards import Button, Card, Text, act
@@ -71,7 +72,7 @@ async def press_new(press: Press) -> Reply:
         if not held and "in" in options:
             filled.pop("repo", None)
         task.options = filled | options | task.options
-        place = await launch(call, task, draft=press.text("when") == "draft")
+        place = await start_for(call, task, draft=press.text("when") == "draft")
     except Refusal as refusal:
         if isinstance(refusal, Unclear):
             on_form = any(each.name == refusal.option for each in form.fields)
@@ -105,7 +106,7 @@ async def press_pick(press: Press) -> Reply:
         task = held.with_choice(numbered[press.args[1]])
     else:
         raise Refusal("That is not one of the choices.")
-    place = await launch_or_hold(await _call_for(press, held), task)
+    place = await start_or_hold(await _call_for(press, held), task)
     return _link_if_elsewhere(press.app, press.click.place, place)
 
 

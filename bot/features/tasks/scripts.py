@@ -8,13 +8,13 @@ from bot.framework.calls import Task
 from bot.framework.channels import check_channel
 from bot.framework.feature import Feature
 from bot.start.options import parse_task
-from bot.start.races import start_one_or_race
 from bot.start.start import queue_prompt
+from bot.start.work import Start, start_work
 from core.access.people import OPERATOR, identify
 from core.conversations.records import STATUS_LABELS, get_conversation
 from core.conversations.shared_extras import CONTEXT
 from core.conversations.transcript import said_in_turn
-from core.conversations.turns import Prompt, get_turn, queued_turns
+from core.conversations.turns import Prompt, get_turn
 from core.delivery.places import CONSOLE, Place
 from core.errors import Refusal
 from core.store import Db
@@ -28,19 +28,17 @@ async def start_task(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
     if not text or len(text) > most:
         why = f"has more than {most:,} characters" if text else "is empty"
         raise Refusal(f"The task {why}.", fix="Say what to do; put long material in a file.")
+    turns: dict[str, int | None]
     if args["to"]:
         conversation_id = (await app.fetch_conversation(operator, args["to"])).id
         prompt = Prompt(operator.id, operator.name, text, extras=CONTEXT.entry({}))
         turn_id = await app.store.run(queue_prompt, app.config, conversation_id, prompt)
         turns = {conversation_id: turn_id}
     else:
-        turns, typed = {}, parse_task(text)
+        typed, place = parse_task(text), await _place(app, args["channel"])
         task = Task(typed.text, typed.options | args["options"])
-
-        def note_turns(db: Db, started: list[str]) -> None:
-            turns.update({each: queued_turns(db, each)[0].id for each in started})
-
-        await start_one_or_race(app, operator, await _place(app, args["channel"]), task, note_turns)
+        made = await start_work(app, Start(operator, place, task, may_race=True))
+        turns = {each.id: each.turn_id for each in made}
     started = [await app.store.run(get_conversation, each) for each in turns]
     return [
         {"id": each.id, "turn": turns[each.id], "link": app.directory.link_to(each.place)}

@@ -12,16 +12,18 @@ from bot.features.teamwork.teams import fetch_owner, fetch_reachable, parse_agen
 from bot.framework.app import App
 from bot.framework.calls import Task
 from bot.mcp.tool import Arguments, Tool
-from bot.start.beside import check_room_beside
-from bot.start.start import holds_one_conversation, queue_prompt, start_conversation
+from bot.start.beside import check_room_beside, holds_one_conversation
+from bot.start.start import queue_prompt
+from bot.start.work import Start, start_work
 from core.changes.guarded import fetch_guard
 from core.conversations.records import (
     STATUS_LABELS,
     Conversation,
     get_conversation,
 )
+from core.conversations.start_keys import Started
 from core.conversations.transcript import close_reply
-from core.conversations.turns import Prompt, queued_turns
+from core.conversations.turns import Prompt
 from core.delivery.cards import Block, Card, File, Text
 from core.delivery.notices import tell_conversation
 from core.errors import Refusal
@@ -49,7 +51,7 @@ class Message(Arguments):
     text: str = Field(min_length=1, max_length=_MESSAGE_CHARS)
 
 
-class Start(Arguments):
+class NewAgent(Arguments):
     task: str = Field(min_length=1, max_length=_MESSAGE_CHARS)
     """All that it needs: it has not seen your conversation."""
     agent: str = Field("", max_length=100)
@@ -116,7 +118,7 @@ async def message_agent(app: App, caller: Conversation, message: Message) -> str
     return f"Sent to {called(target)}. {_WAIT}"
 
 
-async def start_agent(app: App, caller: Conversation, start: Start) -> str:
+async def start_agent(app: App, caller: Conversation, start: NewAgent) -> str:
     """Start another agent on a task, in a thread of its own. It may be of another make.
 
     This returns at once. What it says in its first turn comes to you as a later prompt.
@@ -128,17 +130,18 @@ async def start_agent(app: App, caller: Conversation, start: Start) -> str:
     if await app.store.run(stop_if_too_long, app.config, caller):
         raise too_many_hops(app.config)
 
-    def adopt(db: Db, conversation_id: str) -> None:
-        AGENT_NAME.set(db, conversation_id, name or None)
-        started, (turn,) = get_conversation(db, conversation_id), queued_turns(db, conversation_id)
-        record_errand(db, app.config, caller, started, turn.id, "Started")
+    def adopt(db: Db, started: Started) -> None:
+        assert started.turn_id
+        AGENT_NAME.set(db, started.id, name or None)
+        target = get_conversation(db, started.id)
+        record_errand(db, app.config, caller, target, started.turn_id, "Started")
 
     task = Task(start.task, _options(app, caller, start))
-    conversation_id = await start_conversation(app, owner, caller.place, task, adopt)
-    return f"Started {called(await app.store.run(get_conversation, conversation_id))}. {_WAIT}"
+    (started,) = await start_work(app, Start(owner, caller.place, task, on_created=adopt))
+    return f"Started {called(await app.store.run(get_conversation, started.id))}. {_WAIT}"
 
 
-def _options(app: App, caller: Conversation, start: Start) -> dict[str, str]:
+def _options(app: App, caller: Conversation, start: NewAgent) -> dict[str, str]:
     options = {"agent": start.agent or caller.agent, "repo": start.repo or caller.repo}
     if start.folder == "shared":
         return options | {"in": caller.id}
@@ -175,6 +178,6 @@ async def post_file(app: App, caller: Conversation, posting: Posting) -> str:
 TOOLS = (
     Tool("list_agents", Arguments, list_agents),
     Tool("message_agent", Message, message_agent),
-    Tool("start_agent", Start, start_agent),
+    Tool("start_agent", NewAgent, start_agent),
     Tool("post_file", Posting, post_file),
 )

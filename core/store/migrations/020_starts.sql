@@ -26,3 +26,12 @@ SELECT id, name FROM due
 WHERE NOT at_mark OR (SELECT count(*) FROM turns WHERE ended_at = due.ended_at) > 1
 ORDER BY ended_at;
 DELETE FROM settings WHERE scope = 'turn ends';
+
+-- The conversations that the start with this key made. A race makes several.
+CREATE TABLE starts (
+    key TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    conversation_id TEXT NOT NULL UNIQUE REFERENCES conversations ON DELETE CASCADE,
+    turn_id INTEGER,
+    PRIMARY KEY (key, number)
+);
