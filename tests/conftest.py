@@ -9,6 +9,7 @@ from tests.support.daemon import Daemon
 from tests.support.isolated import Site
 from tests.support.model_server import create_app
 from tests.support.sandbox import why_no_sandbox
+from tests.support.turn_loop import TurnLoop
 
 settings.register_profile(
     "seeded",
@@ -51,6 +52,15 @@ async def daemon(tmp_path, platform):
     await daemon.stop()
     print(daemon.log)
     assert "Traceback" not in daemon.log
+
+
+@pytest.fixture
+async def loop(tmp_path, monkeypatch, caplog):
+    """Not yet started: `await loop.start(hooks, **config)`. A logged traceback fails the test."""
+    loop = TurnLoop(tmp_path, monkeypatch)
+    yield loop
+    await loop.close()
+    assert not [record for record in caplog.get_records("call") if record.exc_info]
 
 
 @pytest.fixture
