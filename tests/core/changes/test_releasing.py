@@ -1,0 +1,109 @@
+"""Releasing a worktree, and restoring it."""
+
+import pytest
+
+from core.changes.releasing import StakesChanged, fetch_stakes, release_worktree
+from core.errors import Refusal
+from core.workspaces.prepare import prepare_folder
+from core.workspaces.recoveries import drop_recovery, last_recovery, restore_worktree
+from tests.support.repos import commit_files, git
+
+
+@pytest.fixture
+async def chat(loop):
+    """Its worktree has a commit of its own, and an uncommitted change."""
+    loop.add_repo({".gitignore": "*.local\n", "menu.txt": "tea\n"})
+    await loop.start()
+    chat = await loop.chat("shop")
+    folder = (await prepare_folder(loop.services, chat.id)).folder
+    commit_files(folder, {"prices.txt": "3\n"})
+    (folder / "menu.txt").write_text("coffee\n")
+    return chat
+
+
+async def release(loop, chat, agreed=None):
+    await release_worktree(loop.engine, chat.id, "by mina", agreed)
+
+
+async def restore(loop, chat):
+    await restore_worktree(loop.services, await chat.row())
+
+
+def state_of(folder):
+    files = {path.name: path.read_text() for path in folder.iterdir() if path.name != ".git"}
+    return files, git(folder, "rev-parse", "HEAD"), git(folder, "branch", "--show-current")
+
+
+async def test_a_release_ends_the_agent_and_a_restore_brings_back_every_file(loop, chat):
+    folder = await chat.folder()
+    await chat.play("[[unasked echo draft > untracked.txt; echo mine > settings.local]]")
+    before = state_of(folder)
+
+    await release(loop, chat)
+    assert not folder.exists() and chat.agent is None
+    assert (await chat.row()).worktree == "released"
+    assert "Uncommitted work is kept for 30 days" in await chat.notices()
+
+    await restore(loop, chat)
+    assert state_of(folder) == before
+    assert (await chat.row()).worktree == "ready"
+
+
+async def test_a_release_takes_only_what_was_listed(loop, chat):
+    folder, listed = await chat.folder(), await fetch_stakes(loop.services, chat.id)
+    (folder / "late.txt").write_text("new\n")
+
+    with pytest.raises(StakesChanged) as changed:
+        await release(loop, chat, listed.digest)
+    assert (folder / "late.txt").exists()
+
+    await release(loop, chat, changed.value.stakes.digest)
+    with pytest.raises(Refusal, match="already released"):
+        await release(loop, chat)
+
+
+async def test_nothing_is_released_under_a_running_turn(loop, chat):
+    await chat.hold()
+
+    with pytest.raises(Refusal, match="A turn is running"):
+        await release(loop, chat)
+
+    assert chat.agent and (await chat.row()).worktree == "ready"
+
+
+async def test_a_shared_folder_goes_with_the_last_of_its_conversations(loop, chat):
+    sharer, folder = await loop.chat("shop", host=await chat.row()), await chat.folder()
+    before = state_of(folder)
+
+    await release(loop, chat)
+    assert state_of(folder) == before
+    await release(loop, sharer)
+    assert not folder.exists()
+
+    await restore(loop, chat)
+    assert state_of(folder) == before
+
+
+async def test_a_restore_moves_aside_what_it_finds_in_its_place(loop, chat):
+    folder = await chat.folder()
+    await release(loop, chat)
+    folder.mkdir()
+    (folder / "menu.txt").write_text("saved by an editor\n")
+
+    await restore(loop, chat)
+
+    (found,) = folder.parent.glob("*-found-*")
+    assert (found / "menu.txt").read_text() == "saved by an editor\n"
+    assert (folder / "menu.txt").read_text() == "coffee\n"
+    assert str(found) in await chat.notices()
+
+
+async def test_once_its_recovery_has_expired_it_comes_from_its_branch_and_says_so(loop, chat):
+    folder = await chat.folder()
+    await release(loop, chat)
+    await drop_recovery(loop.store, await loop.store.run(last_recovery, folder))
+
+    await restore(loop, chat)
+
+    assert (folder / "prices.txt").exists() and (folder / "menu.txt").read_text() == "tea\n"
+    assert "Its uncommitted work is gone: the 30 days are over." in await chat.notices()
