@@ -32,6 +32,7 @@ from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.delivery.withholding import TURNED_AWAY
 from core.errors import Refusal, as_refusal
+from core.requests.rows import newest_open_ids
 from core.store import Db
 
 _COMMAND = re.compile(r"[!！](?P<name>[A-Za-z][\w-]*|/)[.:,]?(?:\s+|$|(?<=/))(?P<rest>.*)", re.S)
@@ -267,6 +268,5 @@ def _look_around(db: Db, person: Person, place: Place) -> Conversation | None:
 
 def _doubt_open_requests(db: Db, platform: str) -> None:
     """No platform says afterwards which messages were deleted while the bot was away."""
-    sql = "SELECT id FROM requests WHERE state = 'open' ORDER BY id DESC LIMIT ?"
-    for row in db.all(sql, _CHECKED_REQUESTS):
-        doubt_posts(db, CardKey("request", row["id"]), platform)
+    for request_id in newest_open_ids(db, _CHECKED_REQUESTS):
+        doubt_posts(db, CardKey("request", request_id), platform)

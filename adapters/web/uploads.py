@@ -13,9 +13,13 @@ _KEPT_SECONDS = 7 * 86_400
 def add_upload(db: Db, name: str, mime: str, data: bytes, now: float) -> Attachment:
     """A file is stored by its hash, so a resent message takes no more room."""
     upload_id = hashlib.sha256(data).hexdigest()
-    db.change("DELETE FROM console_uploads WHERE expires_at <= ?", age_cutoff(db, 86_400, now))
+    prune_uploads(db, now)
     db.change("REPLACE INTO console_uploads VALUES (?, ?, ?)", upload_id, now + _KEPT_SECONDS, data)
     return Attachment(name, mime, len(data), upload_id)
+
+
+def prune_uploads(db: Db, now: float) -> None:
+    db.change("DELETE FROM console_uploads WHERE expires_at <= ?", age_cutoff(db, 86_400, now))
 
 
 def get_upload(db: Db, attachment: Attachment, max_bytes: int) -> bytes:

@@ -19,6 +19,7 @@ from core.access.people import Account, Person, Role, require_role
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.deleted_threads import WAS_DELETED, is_deleted_thread
 from core.delivery.places import Place, console_thread
+from core.delivery.showings import conversation_shown_at
 from core.delivery.threads import conversation_at
 from core.errors import Refusal
 from core.store import Db
@@ -133,9 +134,6 @@ def _subject_of(db: Db, path: dict[str, str]) -> Visitor:
         return Visitor(None)
     place = console_thread(path["thread"])
     # A thread that a conversation has left still shows that conversation's cards.
-    conversation_id = conversation_at(db, place) or db.value(
-        "SELECT conversation_id FROM showings WHERE place = ? AND conversation_id NOT NULL LIMIT 1",
-        place.key,
-    )
+    conversation_id = conversation_at(db, place) or conversation_shown_at(db, place)
     conversation = find_conversation(db, conversation_id) if conversation_id else None
     return Visitor(None, conversation, place, not conversation and is_deleted_thread(db, place))

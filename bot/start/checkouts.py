@@ -12,11 +12,11 @@ from core.access.people import Person, Role, require_role
 from core.access.rights import may_decide
 from core.board.visibility import fetch_visible
 from core.conversations.creating import StartSpec
+from core.conversations.lookups import latest_in_folder, with_worktree_on
 from core.conversations.records import Conversation
 from core.delivery.places import Place
 from core.errors import Refusal
 from core.integrations.github import PullRequest, github_for
-from core.store import Db
 from core.worktrees.base import branch_from_remote, current_branch, fetch_base
 from core.worktrees.create import (
     check_branch_name,
@@ -38,6 +38,9 @@ _CLASHES = {
     "pr": ("branch", "name", "on"),
     "on": ("name",),
 }
+
+_MOST_SHARERS = 10
+"""Of the conversations in a folder, how many are tried for one that may be named."""
 
 
 def wants_worktree(typed: str) -> bool:
@@ -136,7 +139,7 @@ def _check_may_work_in_place(app: App, person: Person, repo: str) -> None:
 
 
 async def _without_worktree(app: App, place: Place, spec: StartSpec) -> StartSpec:
-    others = await app.store.run(_working_in, str(app.config.repos[spec.repo].path))
+    others = await app.store.run(latest_in_folder, app.config.repos[spec.repo].path, _MOST_SHARERS)
     warning = "Another conversation works in this same folder." if others else ""
     if other := await _fetch_nameable(app, place, others):
         warning = f"Conversation `{other}` works in this same folder."
@@ -177,11 +180,11 @@ async def _may_read_branch(app: App, person: Person, checkout: Checkout, branch:
     ref, marked = f"refs/heads/{branch}", await list_marked(checkout)
     if not is_private(ref, marked) or not await has_unshared_commits(checkout, branch):
         return True
-    sql = "SELECT id, repo FROM listed_conversations WHERE branch = ? AND worktree != 'off'"
-    for conversation_id, repo in await app.store.run(Db.all, sql, branch):
-        if repo in app.config.repos and app.config.repos[repo].path == checkout.folder:
+    for conversation in await app.store.run(with_worktree_on, branch):
+        repo = app.config.repos.get(conversation.repo)
+        if repo and repo.path == checkout.folder:
             with suppress(Refusal):
-                return bool(await app.fetch_conversation(person, conversation_id))
+                return bool(await app.fetch_conversation(person, conversation.id))
             return False
     return person.is_admin or person.is_among([marked.get(ref, "")])
 
@@ -225,7 +228,7 @@ async def _fetch_pull_request(app: App, repo: str, typed: str) -> tuple[PullRequ
 async def _check_branch_is_free(app: App, place: Place, checkout: Checkout, branch: str) -> None:
     if not (folder := await folder_on_branch(checkout, branch)):
         return
-    others = await app.store.run(_working_in, folder)
+    others = await app.store.run(latest_in_folder, folder, _MOST_SHARERS)
     where = "elsewhere" if others else f"in `{folder}`"
     fix = f"Use `branch={branch}` for a new branch that starts from it."
     if other := await _fetch_nameable(app, place, others):
@@ -233,12 +236,6 @@ async def _check_branch_is_free(app: App, place: Place, checkout: Checkout, bran
     raise Refusal(
         f"`{branch}` is checked out {where}, and git allows that in one place only.", fix=fix
     )
-
-
-def _working_in(db: Db, folder: str) -> list[Conversation]:
-    """The latest few."""
-    sql = "SELECT * FROM listed_conversations WHERE folder = ? ORDER BY updated_at DESC LIMIT 10"
-    return [Conversation.from_row(row) for row in db.all(sql, folder)]
 
 
 async def _fetch_nameable(app: App, place: Place, others: list[Conversation]) -> str | None:

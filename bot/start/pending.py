@@ -1,6 +1,5 @@
 """Keeping a task that could not start, with its message, until its author settles why."""
 
-import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
@@ -9,17 +8,16 @@ from bot.framework.calls import Call, Task
 from bot.start.options import Unclear, listed, parse_task
 from core.access.people import Person
 from core.delivery.events import Message
-from core.delivery.intake import Incoming, message_codec
+from core.delivery.intake import Incoming
 from core.delivery.places import Place
-from core.delivery.showings import CardKey, Priority, redraw, show
 from core.errors import Refusal
+from core.starting.held_tasks import add_held, get_held_row, latest_held_id, remove_held
 from core.store import Db, Store
 
 P = ParamSpec("P")
 T = TypeVar("T")
 MOST_CHOICES = 100
 GONE = "That task has been started or discarded already."
-HELD_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -74,30 +72,19 @@ def hold(
     if isinstance(refusal, Unclear):
         choices = refusal.choices[:MOST_CHOICES]
         problem = Problem(str(refusal), again, "", refusal.option, refusal.typed, choices)
-    held_id = db.insert(
-        "held_tasks",
-        person=person.id,
-        place=message.place.key,
-        message=message_codec().dump_json(message),
-        task=json.dumps(asdict(task)),
-        problem=json.dumps(asdict(problem)),
-    )
-    show(db, CardKey("held", held_id), message.place)
+    add_held(db, person.id, message, asdict(task), asdict(problem))
 
 
 def let_go(db: Db, held_id: int) -> None:
-    if not db.change("DELETE FROM held_tasks WHERE id = ?", held_id):
+    if not remove_held(db, held_id):
         raise Refusal(GONE)
-    redraw(db, CardKey("held", held_id), Priority.ANSWER)
 
 
 def get_held(db: Db, held_id: int | str | None) -> Held | None:
-    row = db.one("SELECT * FROM held_tasks WHERE id = ?", held_id)
+    row = get_held_row(db, held_id)
     if row is None:
         return None
-    task, problem = Task(**json.loads(row["task"])), Problem(**json.loads(row["problem"]))
-    message = message_codec().validate_json(row["message"])
-    return Held(row["id"], row["person"], message, task, problem)
+    return Held(row.id, row.person, row.message, Task(**row.task), Problem(**row.problem))
 
 
 async def fetch_answered(call: Call) -> tuple[Held, Task] | None:
@@ -118,5 +105,4 @@ async def fetch_answered(call: Call) -> tuple[Held, Task] | None:
 
 
 def _latest_held(db: Db, person: Person, place: Place) -> Held | None:
-    sql = "SELECT max(id) FROM held_tasks WHERE place = ? AND person = ?"
-    return get_held(db, db.value(sql, place.key, person.id))
+    return get_held(db, latest_held_id(db, person.id, place))

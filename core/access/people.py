@@ -114,3 +114,8 @@ def get_account(db: Db, key: str) -> Account:
     platform, _, account_id = key.partition(":")
     row = db.one("SELECT name, timezone FROM accounts WHERE key = ?", key)
     return Account(platform, account_id, *(row or ()))
+
+
+def account_names(db: Db) -> dict[str, str]:
+    """Of every account that has been seen, by its key."""
+    return {row["key"]: row["name"] for row in db.all("SELECT key, name FROM accounts")}

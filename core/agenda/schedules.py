@@ -10,7 +10,7 @@ from core.access.zones import first_zone
 from core.agenda.cron import next_fire
 from core.agenda.when import When
 from core.delivery.places import Place
-from core.delivery.showings import CardKey, redraw
+from core.delivery.showings import CardKey, forget_card, redraw
 from core.errors import Refusal
 from core.store import Db
 
@@ -142,3 +142,25 @@ def resume_schedule(db: Db, schedule: Schedule, now: float) -> None:
 def remove_schedule(db: Db, schedule: Schedule, now: float) -> None:
     db.change("DELETE FROM schedules WHERE id = ?", schedule.id)
     redraw(db, schedule.key)
+
+
+def note_problem(db: Db, schedule: Schedule, problem: str) -> None:
+    db.update("schedules", schedule.id, problem=problem)
+
+
+def discard_schedule(db: Db, schedule_id: int | str) -> None:
+    """For one whose card could not be posted, and so is not redrawn."""
+    db.change("DELETE FROM schedules WHERE id = ?", schedule_id)
+
+
+def prune_schedules(db: Db, most: int) -> None:
+    """Keep the newest of the single schedules that have run."""
+    older = "SELECT id FROM schedules WHERE next_at IS NULL ORDER BY id DESC LIMIT -1 OFFSET ?"
+    for row in db.all(f"DELETE FROM schedules WHERE id IN ({older}) RETURNING id", most):
+        forget_card(db, CardKey("schedule", row["id"]))
+    # The message that opens a run's thread is looked for only while its slot is due.
+    db.change(
+        "DELETE FROM showings WHERE key GLOB 'schedule_run:*' AND drawn = version AND NOT EXISTS"
+        " (SELECT 1 FROM schedules WHERE key GLOB 'schedule_run:' || schedules.id || '@*'"
+        "  AND next_at - 1 < CAST(substr(key, instr(key, '@') + 1) AS REAL))"
+    )

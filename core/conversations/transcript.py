@@ -7,11 +7,14 @@ from itertools import pairwise
 from typing import Literal
 
 from core.agents.traffic import Json
+from core.conversations.records import Extra
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, Priority, redraw, show_in_conversation
 from core.store import Db
 
 EntryKind = Literal["text", "thought", "tool", "todo", "notice"]
+VERBOSE = Extra[bool]("verbose")
+"""Whether replies show the agent's thinking."""
 _ROW_CHARS = 4000
 """Streamed text goes on in a new row past this, so appending never rewrites a long one."""
 
@@ -24,6 +27,13 @@ class Entry:
     status: str
     parent: str | None
     text: str
+
+
+@dataclass(frozen=True)
+class AgentReply:
+    is_open: bool
+    size: int
+    is_verbose: bool
 
 
 class TranscriptWriter:
@@ -124,6 +134,15 @@ def fail_unfinished_tools(db: Db, turn_id: int) -> None:
     )
     for reply_id in {row["reply_id"] for row in rows}:
         redraw(db, CardKey("reply", reply_id))
+
+
+def get_reply(db: Db, reply_id: int | str) -> AgentReply | None:
+    row = db.one(
+        f"SELECT open, size, {VERBOSE.sql} AS verbose FROM replies"
+        " JOIN conversations ON conversations.id = conversation_id WHERE replies.id = ?",
+        reply_id,
+    )
+    return AgentReply(bool(row["open"]), row["size"], bool(row["verbose"])) if row else None
 
 
 def entries_of(db: Db, reply_id: int | str, most: int = -1, chars: float = math.inf) -> list[Entry]:

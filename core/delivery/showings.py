@@ -106,3 +106,43 @@ def redraw_header(db: Db, conversation_id: str, priority: Priority = Priority.ST
 def showings_at(db: Db, place: Place) -> list[Showing]:
     rows = db.all("SELECT * FROM showings WHERE place = ? ORDER BY id", place.key)
     return [Showing.from_row(row) for row in rows]
+
+
+def get_showing(db: Db, showing_id: int, place: Place) -> Showing | None:
+    """None also if it is in another place."""
+    row = db.one("SELECT * FROM showings WHERE id = ? AND place = ?", showing_id, place.key)
+    return Showing.from_row(row) if row else None
+
+
+def is_shown(db: Db, key: CardKey, place: Place) -> bool:
+    return bool(db.value("SELECT 1 FROM showings WHERE key = ? AND place = ?", str(key), place.key))
+
+
+def place_of_card(db: Db, key: CardKey) -> Place | None:
+    """For a card that is shown in one place."""
+    place = db.value("SELECT place FROM showings WHERE key = ?", str(key))
+    return Place.parse(place) if place else None
+
+
+def conversation_shown_at(db: Db, place: Place) -> str | None:
+    """The id of a conversation that has cards there, though it may have left."""
+    conversation_id: str | None = db.value(
+        "SELECT conversation_id FROM showings WHERE place = ? AND conversation_id NOT NULL LIMIT 1",
+        place.key,
+    )
+    return conversation_id
+
+
+def drawn_version(db: Db, showing_id: int) -> int | None:
+    version: int | None = db.value("SELECT drawn FROM showings WHERE id = ?", showing_id)
+    return version
+
+
+def count_undrawn(db: Db, platform: str) -> int:
+    sql = "SELECT count(*) FROM showings WHERE platform = ? AND drawn < version"
+    return int(db.value(sql, platform))
+
+
+def forget_card(db: Db, key: CardKey) -> None:
+    """It is never drawn again. The messages that show it stay as they are."""
+    db.change("DELETE FROM showings WHERE key = ?", str(key))

@@ -11,7 +11,7 @@ from core.agents.installed import Install
 from core.agents.states import State
 from core.agents.traffic import NOT_SIGNED_IN
 from core.delivery.plain import shorten
-from core.delivery.showings import CONVERSATION_CHANGED, CardKey, Priority, redraw
+from core.delivery.showings import CONVERSATION_CHANGED, CardKey, Priority, forget_card, redraw
 from core.engine.engine import Engine
 from core.errors import Refusal, as_refusal
 from core.installs.trials import try_agent
@@ -56,6 +56,16 @@ def _update_job(db: Db, /, job_id: int, priority: Priority, **columns: str) -> N
     db.update("agent_jobs", job_id, **columns)
     redraw(db, job_key(job_id), priority)
     db.signal(CONVERSATION_CHANGED, "")  # Home pages show installs too.
+
+
+def prune_jobs(db: Db, most: int) -> None:
+    """Keep the newest of those that have ended."""
+    older = (
+        "SELECT id FROM agent_jobs WHERE phase IN ('done', 'unready', 'failed')"
+        " ORDER BY id DESC LIMIT -1 OFFSET ?"
+    )
+    for row in db.all(f"DELETE FROM agent_jobs WHERE id IN ({older}) RETURNING id", most):
+        forget_card(db, CardKey("agent_job", row["id"]))
 
 
 def fail_unfinished_jobs(db: Db) -> None:

@@ -79,3 +79,9 @@ def holder_of(db: Db, saved: SavedSession) -> str | None:
     sql = "SELECT id FROM conversations WHERE session_id = ?"
     found: str | None = db.value(sql, saved.session_id)
     return found
+
+
+def prune_saved_sessions(db: Db, most: int) -> None:
+    """The newest stay, so that a number on an old button never comes to mean another session."""
+    older = "SELECT id FROM saved_sessions ORDER BY id DESC LIMIT -1 OFFSET ?"
+    db.change(f"DELETE FROM saved_sessions WHERE id IN ({older})", most)

@@ -81,6 +81,17 @@ def open_requests(db: Db) -> list[Request]:
     return [Request.from_row(row) for row in rows]
 
 
+def newest_open_ids(db: Db, most: int) -> list[int]:
+    sql = "SELECT id FROM requests WHERE state = 'open' ORDER BY id DESC LIMIT ?"
+    return [row["id"] for row in db.all(sql, most)]
+
+
+def count_open(db: Db) -> tuple[int, float | None]:
+    """How many are open, and when the oldest of them was opened."""
+    (row,) = db.all("SELECT count(*), min(created_at) FROM requests WHERE state = 'open'")
+    return row[0], row[1]
+
+
 def is_blocked(db: Db, conversation_id: str) -> bool:
     """Queued messages wait while any request is open."""
     sql = "SELECT 1 FROM requests WHERE conversation_id = ? AND state = 'open'"

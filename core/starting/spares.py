@@ -48,6 +48,10 @@ def recent_kinds(db: Db) -> list[Kind]:
     return list(dict.fromkeys(Kind(*row) for row in rows))
 
 
+def spare_ids(db: Db) -> set[str]:
+    return {row["id"] for row in db.all("SELECT id FROM conversations WHERE state = 'spare'")}
+
+
 def add_spare(db: Db, config: Config, kind: Kind) -> str:
     return insert_conversation(db, config, StartSpec(**asdict(kind)), time.time())
 

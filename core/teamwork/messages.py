@@ -19,6 +19,7 @@ from core.teamwork.final_turn import final_turn
 
 ANSWER_CHARS = 20_000
 _SHOWN_CHARS = 1500
+_LOOKED_AT = 500
 
 AGENT_NAME = Extra[str]("agent_name")
 
@@ -29,6 +30,22 @@ def agent_name_of(conversation: Conversation) -> str:
 
 def called(conversation: Conversation) -> str:
     return f"{agent_name_of(conversation) or conversation.agent} ({conversation.id})"
+
+
+def find_others(db: Db, own_id: str, wanted: str) -> list[Conversation]:
+    """The conversation with that id, or else those with that agent name. Empty: the latest."""
+    rows = db.all(
+        "SELECT * FROM listed_conversations WHERE id != ?1 AND (id = ?2 OR NOT archived"
+        f" AND (?2 = '' OR {AGENT_NAME.sql} IS NOT NULL))"
+        " AND id NOT IN (SELECT conversation_id FROM drafts)"
+        " ORDER BY id = ?2 DESC, updated_at DESC LIMIT ?3",
+        own_id,
+        wanted,
+        _LOOKED_AT,
+    )
+    found = [Conversation.from_row(row) for row in rows]
+    by_id = [each for each in found if each.id == wanted]
+    return by_id or [each for each in found if wanted in ("", agent_name_of(each).casefold())]
 
 
 def _chain_of(db: Db, conversation_id: str) -> int:
@@ -134,3 +151,11 @@ def _words_card(title: str, text: str) -> Card:
 def _tell(db: Db, conversation_id: str, card: Card) -> None:
     close_reply(db, conversation_id)
     tell_conversation(db, conversation_id, card)
+
+
+def prune_errands(db: Db) -> None:
+    """A chain is counted for as long as any conversation in it is left."""
+    db.change(
+        "DELETE FROM errands WHERE chain NOT IN"
+        " (SELECT chain FROM errands WHERE sender NOT NULL OR turn_id NOT NULL)"
+    )

@@ -1,6 +1,5 @@
 """The home page, which is the board, and the list of conversations beside every page."""
 
-import json
 import time
 from dataclasses import replace
 from typing import Any
@@ -19,7 +18,8 @@ from core.board.page import lens_of, read_page
 from core.board.rows import find_row
 from core.board.search import SEARCH_CHARS, clean_search
 from core.board.visibility import fetch_audiences
-from core.conversations.records import STATUS_LABELS, Conversation
+from core.conversations.lookups import recent_conversations
+from core.conversations.records import STATUS_LABELS
 from core.delivery.cards import act
 from core.store import Db
 
@@ -88,12 +88,5 @@ async def seen(request: web.Request) -> web.Response:
 async def recent(request: web.Request) -> web.Response:
     site = site_of(request)
     audiences = await fetch_audiences(site.store, site.directory, signed_in(request))
-    rows = await site.store.run(
-        Db.all,
-        "SELECT * FROM listed_conversations WHERE NOT archived"
-        " AND +audience IN (SELECT value FROM json_each(?)) ORDER BY updated_at DESC LIMIT ?",
-        json.dumps([*audiences]),
-        _RECENT,
-    )
-    conversations = [Conversation.from_row(row) for row in rows]
+    conversations = await site.store.run(recent_conversations, audiences, _RECENT)
     return await page(request, "recent.html", conversations=conversations, labels=STATUS_LABELS)

@@ -11,7 +11,7 @@ from adapters.web.pages import THREAD
 from adapters.web.site import Site, site_of
 from adapters.web.uploads import add_upload, too_big
 from adapters.web.visitors import signed_in, visitor_of
-from core.access.people import Account
+from core.access.people import Account, account_names
 from core.delivery.deleted_threads import WAS_DELETED
 from core.delivery.events import Attachment, Message
 from core.delivery.places import console_thread
@@ -80,10 +80,10 @@ async def _keep(site: Site, file: web.FileField, max_bytes: int) -> Attachment:
 
 def _mentioned(db: Db, text: str) -> tuple[Account, ...]:
     """Known accounts, by `@name` where only one has that name, or by `@slack:U123`."""
-    rows = db.all("SELECT key, name FROM accounts")
-    namesakes = Counter(row["name"].casefold() for row in rows)
+    names = account_names(db)
+    namesakes = Counter(name.casefold() for name in names.values())
     folded, found = text.casefold(), dict[int, Account]()
-    for key, name in rows:
+    for key, name in names.items():
         unique = name and namesakes[name.casefold()] == 1
         for label in (key, name) if unique else (key,):
             if at := re.search(rf"(?<!\w)@{re.escape(label.casefold())}(?![\w:])", folded):

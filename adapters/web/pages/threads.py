@@ -11,7 +11,7 @@ from adapters.web.site import site_of
 from adapters.web.visitors import conversation_of
 from core.delivery.cards import File
 from core.delivery.places import console_thread
-from core.delivery.showings import Showing, showings_at
+from core.delivery.showings import get_showing, showings_at
 from core.store import Db
 
 routes = web.RouteTableDef()
@@ -44,12 +44,8 @@ async def file(request: web.Request) -> web.Response:
     site, path = site_of(request), request.match_info
 
     def find(db: Db) -> File | None:
-        row = db.one(
-            "SELECT * FROM showings WHERE id = ? AND place = ?",
-            int(path["showing"]),
-            console_thread(path["thread"]).key,
-        )
-        card = site.draw(db, Showing.from_row(row).key) if row else None
+        showing = get_showing(db, int(path["showing"]), console_thread(path["thread"]))
+        card = site.draw(db, showing.key) if showing else None
         block = dict(enumerate(card.blocks if card else ())).get(int(path["index"]))
         return block if isinstance(block, File) else None
 

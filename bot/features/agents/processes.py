@@ -26,7 +26,7 @@ from core.errors import Refusal
 from core.processes.descendants import take_census
 from core.processes.supervisor import Process
 from core.runs.runs import runs_going
-from core.store import Db
+from core.starting.spares import spare_ids
 
 if TYPE_CHECKING:
     from core.agents.link import Link
@@ -164,8 +164,7 @@ async def press_stop(press: Press) -> Reply:
 
 async def control_ps(app: App, args: dict[str, Any]) -> list[dict[str, Any]]:
     listed = await _fetch_all(app)
-    rows = await app.store.run(Db.all, "SELECT id FROM conversations WHERE state = 'spare'")
-    spares = {row["id"] for row in rows}
+    spares = await app.store.run(spare_ids)
     return [
         asdict(process)
         | {

@@ -9,9 +9,9 @@ from core.agents.installed import Install
 from core.agents.installing import choose_way
 from core.agents.registry import Entry
 from core.agents.states import entries_by_name
+from core.conversations.lookups import count_with_agent
 from core.delivery.notices import note_card
 from core.errors import Refusal, code_list
-from core.store import Db
 
 
 async def install(order: Order) -> Outcome:
@@ -66,8 +66,7 @@ async def _fetch_entry(order: Order) -> Entry:
 
 
 async def _affected(order: Order) -> str:
-    sql = "SELECT count(*) FROM conversations WHERE agent = ? AND state != 'spare'"
-    total = await order.app.store.run(Db.value, sql, order.name)
+    total = await order.app.store.run(count_with_agent, order.name)
     keepers = order.app.engine.keepers_of(order.name)
     live = sum(bool(each.slot.agent) and each.standing != "spare" for each in keepers)
     return f"This affects {count(total, 'conversation')}, {live} with the agent running now."

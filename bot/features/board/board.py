@@ -19,6 +19,7 @@ from core.access.people import OPERATOR
 from core.board.choices import OPTIONS, WIDEST, Choices, choose, get_choices
 from core.board.marks import mark_all_read
 from core.board.page import read_page
+from core.board.posted import PostedBoard, add_posted_board, posted_boards, remove_posted_board
 from core.board.rows import BoardRow
 from core.board.search import SEARCH_CHARS, clean_search
 from core.delivery.cards import Card
@@ -62,17 +63,16 @@ async def _post(call: Call, *, end: bool) -> None:
 
 
 def _replace_posted(db: Db, place: Place, person_id: str | None, card: Card | None) -> bool:
-    old = db.value("DELETE FROM posted_boards WHERE place = ? RETURNING notice_id", place.key)
+    old = remove_posted_board(db, place)
     if old:
         why = "This board has moved further down." if card else "This board was ended."
         replace_notice(db, CardKey("notice", old), note_card(why))
     if card:
         key = say_in(db, place, card)
-        db.insert("posted_boards", place=place.key, person=person_id, notice_id=key.id)
+        add_posted_board(db, PostedBoard(place, person_id, int(key.id)))
         # Their messages may be long deleted, so the oldest give way.
-        sql = "SELECT place FROM posted_boards ORDER BY notice_id DESC LIMIT -1 OFFSET ?"
-        for row in db.all(sql, _MOST_POSTED):
-            _replace_posted(db, Place.parse(row[0]), None, None)
+        for board in posted_boards(db)[:-_MOST_POSTED]:
+            _replace_posted(db, board.place, None, None)
     return bool(old)
 
 

@@ -11,6 +11,7 @@ from core.access.rights import may_decide
 from core.board import groups
 from core.board.page import grouped_ids
 from core.board.rows import set_on_row
+from core.conversations.lookups import ids_started_since
 from core.conversations.records import get_conversation
 from core.delivery.cards import act
 from core.delivery.events import Reply
@@ -97,9 +98,8 @@ async def press_new_here(press: Press) -> Reply:
         return replace(reply, action=press.click.action, fields=tuple(fields))
 
     def put(db: Db) -> None:
-        sql = "SELECT id FROM conversations WHERE owner = ? AND created_at >= ?"
-        for row in db.all(sql, person_id, began):
-            groups.put_in_group(db, person_id, row["id"], key)
+        for conversation_id in ids_started_since(db, person_id, began):
+            groups.put_in_group(db, person_id, conversation_id, key)
 
     await store.run(put)
     return reply

@@ -17,6 +17,7 @@ from core.board.controls import request_key
 from core.board.indexing import catch_up
 from core.board.marks import BOARD_CHANGED
 from core.board.page import LOOKED_AT, Lens, Page, lens_of, read_page
+from core.board.posted import PostedBoard, is_still_posted, posted_boards
 from core.board.rows import BoardRow
 from core.board.taken_up import let_go_of_unreadable
 from core.board.visibility import fetch_audiences, learn_audiences
@@ -104,14 +105,13 @@ async def _fetch_fitted(
 
 
 async def _redraw_posted(app: App) -> None:
-    def put(db: Db, place_key: str, notice_id: int, card: Card) -> None:
-        current = db.value("SELECT notice_id FROM posted_boards WHERE place = ?", place_key)
-        if current == notice_id and get_notice(db, str(notice_id)) != card:
-            replace_notice(db, CardKey("notice", notice_id), card, Priority.PROGRESS)
+    def put(db: Db, board: PostedBoard, card: Card) -> None:
+        if is_still_posted(db, board) and get_notice(db, str(board.notice_id)) != card:
+            replace_notice(db, CardKey("notice", board.notice_id), card, Priority.PROGRESS)
 
-    for row in await app.store.run(Db.all, "SELECT * FROM posted_boards"):
-        card = await fetch_posted(app, Place.parse(row["place"]), row["person"])
-        await app.store.run(put, row["place"], row["notice_id"], card)
+    for board in await app.store.run(posted_boards):
+        card = await fetch_posted(app, board.place, board.person)
+        await app.store.run(put, board, card)
 
 
 async def start(app: App) -> None:

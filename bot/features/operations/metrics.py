@@ -16,8 +16,11 @@ from prometheus_client import (
 )
 
 from bot.framework.app import App
+from core.conversations.lookups import count_by_status, count_queued_turns
 from core.conversations.records import STATUS_LABELS
 from core.conversations.turns import TURN_ENDED, Outcome, Turn
+from core.delivery.showings import count_undrawn
+from core.requests.rows import count_open
 from core.store import Db
 
 _TURN_SECONDS = (1, 5, 15, 60, 300, 900, 3600, 14_400)
@@ -62,15 +65,10 @@ class Metrics:
         return generate_latest(self._registry)
 
     def _read_store(self, db: Db, now: float) -> None:
-        statuses = db.all("SELECT status, count(*) FROM listed_conversations GROUP BY status")
-        _set_each(self._conversations, dict.fromkeys(STATUS_LABELS, 0) | dict(map(tuple, statuses)))
-        sql = "SELECT count(*) FROM showings WHERE platform = ? AND drawn < version"
-        _set_each(self._undrawn, {name: db.value(sql, name) for name in self._app.outboxes})
-        sql = "SELECT count(*) FROM turns WHERE state != 'ended' AND state = 'queued'"
-        self._queued.set(db.value(sql))
-        count, since = db.all(
-            "SELECT count(*), min(created_at) FROM requests WHERE state = 'open'"
-        )[0]
+        _set_each(self._conversations, dict.fromkeys(STATUS_LABELS, 0) | count_by_status(db))
+        _set_each(self._undrawn, {name: count_undrawn(db, name) for name in self._app.outboxes})
+        self._queued.set(count_queued_turns(db))
+        count, since = count_open(db)
         self._requests.set(count)
         self._oldest.set(now - (since or now))
 

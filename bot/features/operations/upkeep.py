@@ -13,6 +13,7 @@ from bot.framework.scheduler import every
 from core.changes.clearing_homes import clear_homes
 from core.changes.expiring import keep_longer
 from core.changes.releasing import RELEASED
+from core.conversations.lookups import is_any_working
 from core.conversations.records import DELETED
 from core.delivery.events import Reply
 from core.delivery.notices import note_card, tell_conversation
@@ -62,8 +63,7 @@ async def _erase_deleted_text(app: App) -> None:
 
 async def _wait_for_lull(app: App) -> None:
     deadline = time.monotonic() + _LULL_SECONDS
-    sql = "SELECT 1 FROM conversation_rows WHERE state = 'running' AND status = 'running' LIMIT 1"
-    while time.monotonic() < deadline and await app.store.run(Db.value, sql):
+    while time.monotonic() < deadline and await app.store.run(is_any_working):
         await asyncio.sleep(5)
 
 

@@ -4,6 +4,7 @@ import time
 
 from bot.framework.words import STATUS_TONES, churn, count, duration, money
 from core.config import Config
+from core.conversations.lookups import seconds_worked
 from core.conversations.records import STATUS_LABELS
 from core.delivery.cards import Button, Card, Note, Row, act
 from core.runs.runs import latest_checks
@@ -27,10 +28,7 @@ def race_card(db: Db, config: Config, race_id: str) -> Card | None:
 def _row(db: Db, rival: Rival, *, decided: bool) -> Row:
     conversation = rival.conversation
     checks = latest_checks(db, conversation.id)
-    seconds = db.value(
-        "SELECT sum(coalesce(ended_at, ?) - started_at) FROM turns WHERE conversation_id = ?",
-        *(time.time(), conversation.id),
-    )
+    seconds = seconds_worked(db, conversation.id, time.time())
     facts = [
         "Kept" if rival.kept_by else "",
         STATUS_LABELS[conversation.status],

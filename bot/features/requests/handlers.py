@@ -20,7 +20,7 @@ from core.delivery.forms import FormErrors
 from core.delivery.notices import add_notice, note_card, refusal_card
 from core.delivery.outbox import UNDELIVERED
 from core.delivery.places import Place
-from core.delivery.showings import Priority, Showing, show
+from core.delivery.showings import Priority, Showing, is_shown, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.delivery.withholding import WITHHELD
@@ -122,8 +122,7 @@ async def _send_directly(app: App, showing: Showing) -> None:
 
 
 def _show_with_name(db: Db, request: Request, conversation: Conversation, place: Place) -> None:
-    sql = "SELECT 1 FROM showings WHERE key = ? AND place = ?"
-    if not db.value(sql, str(request.key), place.key):
+    if not is_shown(db, request.key, place):
         name = add_notice(db, Card(blocks=(_whose(conversation),)), conversation.id)
         show(db, name, place, Priority.REQUEST, conversation.id)
     show(db, request.key, place, Priority.REQUEST, conversation.id)

@@ -21,6 +21,7 @@ from core.delivery.notices import refusal_card, replace_notice, tell_conversatio
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey
 from core.errors import as_refusal, code_list
+from core.shipping.chores import add_chore, remove_chore, unfinished_chores
 from core.shipping.publishing import Committed, Shipment, check_at_rest, prepare_shipment
 from core.store import Db
 
@@ -42,7 +43,7 @@ class Chore:
         close_reply(db, conversation.id)
         card = Card(blocks=(Note(f"{self.doing} for {person.name}…"),), tone="working")
         key = tell_conversation(db, conversation.id, card)
-        db.insert("chores", notice_id=key.id, conversation_id=conversation.id)
+        add_chore(db, int(key.id), conversation.id)
         # A crash or a time-out may hide an effect, but not who asked for it.
         entry = AuditEntry(time.time(), conversation.id, person.id, "asked to ship", self.doing)
         add_audit_entry(db, entry)
@@ -102,10 +103,10 @@ async def describe_submodules(shipment: Shipment) -> tuple[Block, ...]:
 
 
 def end_interrupted_chores(db: Db) -> None:
-    for row in db.all("SELECT notice_id FROM chores"):
-        _end(db, row["notice_id"], Card(blocks=(Text(_CUT_OFF),), tone="bad"))
+    for notice_id in unfinished_chores(db):
+        _end(db, notice_id, Card(blocks=(Text(_CUT_OFF),), tone="bad"))
 
 
 def _end(db: Db, notice_id: int, card: Card) -> None:
-    if db.change("DELETE FROM chores WHERE notice_id = ?", notice_id):
+    if remove_chore(db, notice_id):
         replace_notice(db, CardKey("notice", notice_id), card)

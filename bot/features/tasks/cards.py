@@ -1,12 +1,13 @@
 """The cards of work that has not started: a task that was kept, and a draft."""
 
 from bot.start.options import write_options
-from bot.start.pending import HELD_DAYS, get_held
+from bot.start.pending import get_held
 from bot.start.resolve import WHOLE_REPO
 from core.config import Config
 from core.delivery.cards import Block, Button, Card, Code, Note, Text, act
 from core.delivery.plain import shorten
 from core.starting.drafts import get_draft
+from core.starting.held_tasks import HELD_DAYS
 from core.store import Db
 
 _MOST_BUTTONS = 5

@@ -11,6 +11,7 @@ from bot.framework.words import duration
 from core.agents.traffic import Json
 from core.config import Config
 from core.config.repos import McpServer, Workplace
+from core.conversations.lookups import has_checkpoint
 from core.conversations.records import Conversation, update_conversation
 from core.conversations.turns import Turn
 from core.delivery.plain import shorten
@@ -18,7 +19,6 @@ from core.errors import Refusal
 from core.processes.shell import run_shell
 from core.starting.known_secrets import keep_secrets
 from core.starting.materials import text_block
-from core.store import Db
 from core.worktrees.copying import copy_files, env_values, list_ignored
 from core.worktrees.git import Checkout
 from core.worktrees.submodules import spare_own_commits
@@ -39,8 +39,7 @@ async def copy_ignored(app: App, conversation: Conversation) -> None:
         await asyncio.to_thread(keep_secrets, app.config.data_dir, values)
         app.mask.add(values)
         # A restored worktree has its copies back, and someone may have edited them.
-        begun = "SELECT 1 FROM turns WHERE conversation_id = ? AND before_tree NOT NULL"
-        renew = not await app.store.run(Db.value, begun, conversation.id)
+        renew = not await app.store.run(has_checkpoint, conversation.id)
         await asyncio.to_thread(copy_files, settings.path, conversation.folder, paths, renew=renew)
 
 

@@ -9,11 +9,9 @@ from core.conversations.records import Conversation
 from core.delivery.places import CONSOLE
 from core.delivery.threads import threads_of
 from core.errors import Refusal
-from core.store import Db
-from core.teamwork.messages import AGENT_NAME, agent_name_of
+from core.teamwork.messages import find_others
 
 NAME = re.compile(r"[^\W\d_][\w-]{0,29}")
-_LOOKED_AT = 500
 
 
 def parse_agent_name(typed: str) -> str:
@@ -38,7 +36,7 @@ async def fetch_reachable(app: App, caller: Conversation, wanted: str = "") -> l
 
     Its owner must be able to see each, and so must all who read its threads, where answers show.
     """
-    others = await app.store.run(_others, caller.id, wanted.strip("@` ").casefold())
+    others = await app.store.run(find_others, caller.id, wanted.strip("@` ").casefold())
     if others:
         others = await fetch_visible(
             app.store, app.directory, await fetch_owner(app, caller), others
@@ -59,16 +57,3 @@ async def fetch_visible_in(
     if directory.may_know_later:
         raise Refusal("Who reads this thread could not be checked.", fix="Try again in a minute.")
     return others
-
-
-def _others(db: Db, own_id: str, wanted: str) -> list[Conversation]:
-    rows = db.all(
-        "SELECT * FROM listed_conversations WHERE id != ?1 AND (id = ?2 OR NOT archived"
-        f" AND (?2 = '' OR {AGENT_NAME.sql} IS NOT NULL))"
-        " AND id NOT IN (SELECT conversation_id FROM drafts)"
-        " ORDER BY id = ?2 DESC, updated_at DESC LIMIT ?3",
-        *(own_id, wanted, _LOOKED_AT),
-    )
-    found = [Conversation.from_row(row) for row in rows]
-    by_id = [each for each in found if each.id == wanted]
-    return by_id or [each for each in found if wanted in ("", agent_name_of(each).casefold())]

@@ -3,6 +3,7 @@
 from bot.framework.calls import Call, say_in
 from bot.framework.feature import Command, Feature
 from core.conversations.records import Extra
+from core.conversations.transcript import VERBOSE
 from core.delivery.cards import Card, Text
 from core.delivery.notices import note_card
 from core.delivery.places import CONSOLE
@@ -10,7 +11,6 @@ from core.errors import Refusal
 from core.store import Db
 
 MUTED = Extra[bool]("muted")
-VERBOSE = Extra[bool]("verbose")
 
 
 async def aside(call: Call) -> None:

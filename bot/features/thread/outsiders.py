@@ -13,7 +13,7 @@ from core.delivery.directory import until_answered
 from core.delivery.notices import get_notice, post_notice
 from core.delivery.patience import patiently
 from core.delivery.places import Place
-from core.delivery.showings import Showing, show
+from core.delivery.showings import Showing, drawn_version, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.delivery.withholding import TURNED_AWAY, WITHHELD
@@ -28,12 +28,15 @@ _TOLD = "withheld"
 def _is_told(db: Db, scope: str) -> bool:
     """A telling holds until the card that caused it has been drawn."""
     told = get_setting(db, scope, _TOLD)
-    return bool(told and db.value("SELECT 1 FROM showings WHERE id = ? AND drawn = ?", *told))
+    if not told:
+        return False
+    showing_id, version = told
+    return version is not None and drawn_version(db, showing_id) == version
 
 
 def _tell_once(db: Db, scope: str, showing: Showing, places: list[Place], card: Card) -> None:
     if not _is_told(db, scope):
-        drawn = db.value("SELECT drawn FROM showings WHERE id = ?", showing.id)
+        drawn = drawn_version(db, showing.id)
         set_setting(db, scope, _TOLD, [showing.id, drawn])
         log.warning("%s has outsiders, so nothing more is posted there.", scope)
         for place in places:

@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
-from bot.features.thread.mute import VERBOSE
 from bot.framework.words import count
 from core.config import Config
-from core.conversations.transcript import Entry, entries_of
+from core.conversations.transcript import Entry, entries_of, get_reply
 from core.conversations.turns import get_turn
 from core.delivery.cards import Block, Card, Markdown, Note, Step, Steps, StepStatus, Text
 from core.delivery.plain import shorten
@@ -24,17 +23,13 @@ _LIVE_CHARS = 200_000
 
 
 def reply_card(db: Db, config: Config, reply_id: str) -> Card | None:
-    reply = db.one(
-        f"SELECT open, size, {VERBOSE.sql} AS verbose FROM replies"
-        " JOIN conversations ON conversations.id = conversation_id WHERE replies.id = ?",
-        reply_id,
-    )
+    reply = get_reply(db, reply_id)
     if reply is None:
         return None
-    live = bool(reply["open"])
+    live = reply.is_open
     entries = entries_of(db, reply_id, *((_LIVE_ENTRIES, _LIVE_CHARS) if live else ()))
-    blocks = list(entry_blocks([e for e in entries if reply["verbose"] or e.kind != "thought"]))
-    if live and (len(entries) == _LIVE_ENTRIES or reply["size"] > _LIVE_CHARS):
+    blocks = list(entry_blocks([e for e in entries if reply.is_verbose or e.kind != "thought"]))
+    if live and (len(entries) == _LIVE_ENTRIES or reply.size > _LIVE_CHARS):
         blocks.append(Note("The rest is shown when the agent has finished."))
     return Card(blocks=tuple(blocks), live=live) if blocks else None
 
