@@ -57,7 +57,7 @@ def _follow_worktrees(db: Db) -> None:
             db.change("DELETE FROM conversations WHERE id = ?", row["id"])
             db.change("DELETE FROM homes_to_clear WHERE conversation_id = ?", row["id"])
         elif row["worktree"] == "released" and (folder / ".git").exists():
-            db.update("conversations", row["id"], worktree="ready", activity="")
+            db.update("conversations", row["id"], worktree="ready", releasing=False, activity="")
             db.change("UPDATE recoveries SET folder = '' WHERE folder = ?", row["folder"])
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from bot.doctor.finding import Finding, Verdict, failed
 from core.agents.catalog import DEMO, Agent, Catalog
 from core.agents.pool import Pool
-from core.agents.traffic import NOT_SIGNED_IN, AgentError
+from core.agents.traffic import AgentError, NotSignedIn
 from core.config import Config
 from core.conversations.services import Hooks, Services
 from core.delivery.masking import Masker
@@ -108,8 +108,8 @@ async def _try_out(services: Services, agent: Agent) -> tuple[str, str]:
         await session.close()
     if state == "unauthenticated":
         site = f" ({agent.profile.site})" if agent.profile.site else ""
-        raise Refusal(
-            f"{agent.label} {NOT_SIGNED_IN}.",
+        raise NotSignedIn(
+            agent.label,
             fix=f"Sign it in as this user{site}, or give it a key through `pass_env`.",
         )
     signed_in = "is signed in" if state == "authenticated" else "opens a session"

@@ -36,13 +36,23 @@ class Agent:
         return _merged(self.settings.meta, dict(self.profile.asking_meta))
 
 
+@dataclass(frozen=True)
+class Fault:
+    text: str
+    signed_out: bool = False
+
+
 class Catalog:
     def __init__(self, config: Config) -> None:
         self.installed = InstalledAgents(config.data_dir)
         self.login = LoginShell()
-        self.faults: dict[str, str] = {}
+        self.faults: dict[str, Fault] = {}
         """Why an agent last failed to start or to work, until it has done so again."""
         self._config = config
+
+    def fault_of(self, name: str) -> Fault:
+        """One with no text if the agent has none."""
+        return self.faults.get(name, Fault(""))
 
     def present(self) -> list[str]:
         """The names of all agents on this machine, including the disabled ones."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from core.agents.traffic import Json
+from core.errors import Refusal
 
 _CATEGORIES = {"model": "model", "thought_level": "effort", "mode": "mode"}
 
@@ -16,6 +17,14 @@ class Offer:
     params: Json
     """Sent to `method`, with the session and with the value under `key`."""
     key: str
+
+
+class NotOffered(Refusal):
+    """The agent does not have the value that was chosen for `option`."""
+
+    def __init__(self, reason: str, *, option: str, fix: str) -> None:
+        super().__init__(reason, fix=fix)
+        self.option = option
 
 
 def read_offers(body: Json) -> dict[str, Offer]:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from core import VERSION
 from core.agents.catalog import Agent
 from core.agents.pipes import LineTooLong, Pipe
-from core.agents.traffic import NOT_SIGNED_IN, AgentError, AgentLost, Ask, Json, Update
+from core.agents.traffic import AgentError, AgentLost, Ask, Json, NotSignedIn, Update
 from core.processes.supervisor import Process
 from core.tasks import Tasks
 
@@ -218,17 +218,18 @@ class Link:
         code = error.code
         # OpenCode has no code for this, and passes on the model service's words.
         if code in (-32000, 401) or (code == -32603 and _ABOUT_SIGN_IN.search(str(error))):
-            self.retired, code = True, -32000  # A fresh process picks up a new sign-in.
-            site = f" ({self.agent.profile.site})" if self.agent.profile.site else ""
-            reason = f"{label} {NOT_SIGNED_IN}."
-            fix = f"An admin should sign it in on the daemon's machine{site}, then retry."
-        elif error.code in (-32003, -32004, 429) or "rate_limit" in detail:
+            self.retired = True  # A fresh process picks up a new sign-in.
+            site = self.agent.profile.site
+            where = f" ({site})" if site else ""
+            fix = f"An admin should sign it in on the daemon's machine{where}, then retry."
+            return NotSignedIn(label, fix=fix, output=said, site=site)
+        if code in (-32003, -32004, 429) or "rate_limit" in detail:
             reason = f"{label} is out of quota or overloaded."
             fix = "Retry later, or switch with `!agent NAME`."
         else:
             reason = f"{label} answered with an error."
             fix = "If it is about a key or a quota, an admin should mend that. Then retry."
-        return AgentError(reason, fix=fix, output=said, code=code)
+        return AgentError(reason, fix=fix, output=said)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         """The SDK runs each message as a task, so queue it before the first await."""

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from acp import schema
 
-from core.agents.choices import Offer, match_value, read_offers
+from core.agents.choices import NotOffered, Offer, match_value, read_offers
 from core.agents.link import Link
-from core.agents.traffic import AgentError, AgentLost, Json, ReloadFailed, Update
+from core.agents.traffic import AgentError, AgentLost, Json, NotSignedIn, ReloadFailed, Update
 from core.errors import Refusal, code_list
 from core.tasks import wait_for_event
 
@@ -67,7 +67,7 @@ class Session:
             method = "session/resume" if resumes else "session/load"
             return await link.request(method, params | {"sessionId": saved_id})
         except AgentError as error:
-            if error.code == -32000:
+            if isinstance(error, NotSignedIn):
                 raise
             raise ReloadFailed(
                 f"{link.agent.label} could not reload this conversation.",
@@ -94,8 +94,9 @@ class Session:
         value = match_value(offer.values, typed) if offer else None
         if offer is None or value is None:
             listed = code_list(offer.values) if offer else ""
-            raise Refusal(
+            raise NotOffered(
                 f"{self.link.agent.label} has no {name} `{typed}`.",
+                option=name,
                 fix=f"It offers {listed}." if listed else f"It offers no choice of {name}.",
             )
         if value != offer.current:

@@ -45,7 +45,7 @@ def list_statuses(
     entries, present = entries_by_name(catalog, listing), catalog.present()
     statuses = [_here(catalog, name, entries.get(name), doing.get(name)) for name in present]
     for name, entry in entries.items():
-        fault = catalog.faults.get(name, "")
+        fault = catalog.fault_of(name).text
         if name not in present and (everything or fault or name in doing):
             resting: State = "error" if fault else "off" if entry.sources else "unsupported"
             statuses.append(
@@ -66,7 +66,7 @@ def _here(catalog: Catalog, name: str, entry: Entry | None, doing: State | None)
     kept, profile = catalog.installed.get(name), catalog.profile_of(name)
     configured = bool(catalog.settings_of(name).command)
     install = None if configured else kept.install
-    fault = catalog.faults.get(name, "")
+    fault = catalog.fault_of(name).text
     try:
         program = catalog.find(name).command[0]
         fault = fault if shutil.which(program) else f"`{program}` is missing."

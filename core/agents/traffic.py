@@ -7,7 +7,6 @@ from typing import Any, Literal
 from core.errors import Refusal
 
 Json = dict[str, Any]
-NOT_SIGNED_IN = "is not signed in"
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,13 @@ class Ask:
 class AgentError(Refusal):
     """An agent failed, or answered with an error."""
 
-    def __init__(self, reason: str, *, fix: str, output: str = "", code: int | None = None) -> None:
-        super().__init__(reason, fix=fix, output=output)
-        self.code = code
+
+class NotSignedIn(AgentError):
+    """It has no account or key that works. `site` is its maker's address, if that is known."""
+
+    def __init__(self, label: str, *, fix: str, output: str = "", site: str = "") -> None:
+        super().__init__(f"{label} is not signed in.", fix=fix, output=output)
+        self.site = site
 
 
 class AgentLost(AgentError):

@@ -64,7 +64,6 @@ from core.worktrees.shelving import SetAside, shelve
 from core.worktrees.snapshots import files_lock
 from core.worktrees.watching import stop_watching
 
-REMOVING = "Removing the worktree"
 RELEASED = Signal[str]("worktree released")
 """Signalled with the conversation's id."""
 _FETCH_SECONDS = 1.0
@@ -262,12 +261,18 @@ def _mark_released(db: Db, stakes: Stakes) -> None:
     if joined or conversation.updated_at != stakes.conversation.updated_at:
         raise Refusal("The worktree was used just now, so nothing was changed.", fix="Try again.")
     update_conversation(
-        db, conversation.id, worktree="released", activity=REMOVING, added=0, removed=0
+        db,
+        conversation.id,
+        worktree="released",
+        releasing=True,
+        activity="Removing the worktree",
+        added=0,
+        removed=0,
     )
 
 
 def _finish_release(db: Db, conversation_id: str, text: str) -> None:
-    update_conversation(db, conversation_id, activity="")
+    update_conversation(db, conversation_id, releasing=False, activity="")
     tell_conversation(db, conversation_id, note_card(text))
     db.signal(RELEASED, conversation_id)
 

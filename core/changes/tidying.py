@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from core.changes.expiring import expire_if_empty, expire_recoveries
-from core.changes.releasing import REMOVING, is_unused_run, read_stakes, release_worktree
+from core.changes.releasing import is_unused_run, read_stakes, release_worktree
 from core.conversations.pins import PINNED
 from core.conversations.records import Conversation
 from core.conversations.services import Services
@@ -25,8 +25,8 @@ _UNCHECKED_RUN = SCHEDULED.sql
 
 
 async def settle_interrupted_releases(services: Services) -> None:
-    sql = "SELECT * FROM conversation_rows WHERE activity = ?"
-    for row in await services.store.run(Db.all, sql, REMOVING):
+    sql = "SELECT * FROM conversation_rows WHERE releasing"
+    for row in await services.store.run(Db.all, sql):
         await settle_interrupted_release(services, Conversation.from_row(row))
 
 

@@ -4,7 +4,7 @@ from core.conversations.history import inherited_exchanges
 from core.conversations.transcript import said_in_turn
 from core.store import Db
 
-FORK_LEAD = "[This conversation is a fork of another, with a copy of its files. Before the fork:]"
+_FORK_LEAD = "[This conversation is a fork of another, with a copy of its files. Before the fork:]"
 _TAKEOVER_LEAD = "[You are taking over a conversation. Its files are in place. So far:]"
 _RECAP_TURNS = 20
 _RECAP_CHARS = 2000
@@ -47,13 +47,29 @@ def recap_of(db: Db, conversation_id: str) -> str:
     return "\n".join(lines)
 
 
+def add_fork_recap(db: Db, fork_id: str) -> None:
+    if recap := recap_of(db, fork_id):
+        db.insert("memos", conversation_id=fork_id, text=f"{_FORK_LEAD}\n{recap}", recap="fork")
+
+
+def awaits_fork_recap(db: Db, fork_id: str) -> bool:
+    sql = "SELECT 1 FROM memos WHERE conversation_id = ? AND recap = 'fork'"
+    return bool(db.value(sql, fork_id))
+
+
+def replace_fork_recap(db: Db, fork_id: str, text: str) -> None:
+    sql = "UPDATE memos SET text = ?, recap = NULL WHERE conversation_id = ? AND recap = 'fork'"
+    db.change(sql, text, fork_id)
+
+
 def restart_from_recap(db: Db, conversation_id: str) -> None:
     """Forget the agent's session, and brief the next one. Release the agent as well."""
     if recap := recap_of(db, conversation_id):
         # This recap holds all that an undelivered one does.
-        sql = "DELETE FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
-        db.change(sql, conversation_id, _TAKEOVER_LEAD)
+        sql = "DELETE FROM memos WHERE conversation_id = ? AND recap = ?"
+        db.change(sql, conversation_id, "takeover")
         if inherited_exchanges(db, conversation_id, last=1):
-            db.change(sql, conversation_id, FORK_LEAD)
-        add_memo(db, conversation_id, f"{_TAKEOVER_LEAD}\n{recap}")
+            db.change(sql, conversation_id, "fork")
+        text = f"{_TAKEOVER_LEAD}\n{recap}"
+        db.insert("memos", conversation_id=conversation_id, text=text, recap="takeover")
     db.update("conversations", conversation_id, session_id=None, session_cost=0)

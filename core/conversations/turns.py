@@ -27,6 +27,9 @@ TURN_ENDED = Signal["Turn"]("turn ended")
 Origin = Literal["person", "answer", "bot"]
 """Typed by the author; an answer that came after the agent's process had gone; or a button's."""
 Outcome = Literal["done", "stopped", "failed", "unloadable", "interrupted", "waiting"]
+Failure = Literal["signed_out", "no_model", "no_effort", "no_mode"]
+"""The causes of a failed turn that a feature acts on. `no_model`: it lacks the chosen one."""
+NOT_OFFERED: dict[str, Failure] = {"model": "no_model", "effort": "no_effort", "mode": "no_mode"}
 _STATES = {"done": "completed", "waiting": "completed", "stopped": "cancelled"}
 
 
@@ -49,6 +52,8 @@ class Ending:
     output: str = ""
     after_tree: str | None = None
     changes: tuple[Change, ...] = ()
+    failure: Failure | None = None
+    sign_in_url: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,9 @@ class Turn:
     extras: dict[str, Any]
     state: Literal["queued", "running", "stopping", "ended"]
     outcome: Outcome | None
+    failure: Failure | None
+    sign_in_url: str
+    """The site of an agent that was signed out."""
     detail: str
     output: str
     before_tree: str | None
@@ -172,6 +180,8 @@ def end_turn(db: Db, turn: Turn, ending: Ending, now: float) -> Turn | None:
         turn.id,
         state="ended",
         outcome=ending.outcome,
+        failure=ending.failure,
+        sign_in_url=ending.sign_in_url,
         detail=ending.detail,
         output=ending.output,
         after_tree=ending.after_tree,

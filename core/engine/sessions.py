@@ -6,8 +6,8 @@ import importlib
 import sys
 from typing import TYPE_CHECKING
 
-from core.agents.catalog import Agent
-from core.agents.traffic import NOT_SIGNED_IN, AgentError, AgentLost, ReloadFailed
+from core.agents.catalog import Agent, Fault
+from core.agents.traffic import AgentError, AgentLost, NotSignedIn, ReloadFailed
 from core.conversations.inheriting import FORK
 from core.conversations.records import Conversation, get_conversation
 from core.conversations.services import Services
@@ -45,10 +45,10 @@ async def open_session(services: Services, conversation: Conversation) -> "Sessi
         session = await _open_on(services, conversation, await _join(services, conversation, agent))
     except Refusal as refusal:
         if not isinstance(refusal, ReloadFailed):
-            catalog.faults[agent.name] = refusal.reason
+            catalog.faults[agent.name] = Fault(refusal.reason, isinstance(refusal, NotSignedIn))
         raise
     # Some agents open a session while signed out, and a spare sends no prompt that would tell.
-    if conversation.state != "spare" or NOT_SIGNED_IN not in catalog.faults.get(agent.name, ""):
+    if conversation.state != "spare" or not catalog.fault_of(agent.name).signed_out:
         catalog.faults.pop(agent.name, None)
     return session
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
-from core.agents.traffic import AgentError, AgentLost, Json, ReloadFailed
+from core.agents.choices import NotOffered
+from core.agents.traffic import AgentError, AgentLost, Json, NotSignedIn, ReloadFailed
 from core.conversations.plans import move_to_worktree
 from core.conversations.prompt_notes import drop_memos, get_memos
 from core.conversations.raising import SESSION_ON_HOST, settle_session
@@ -12,7 +14,7 @@ from core.conversations.services import Services
 from core.conversations.shared_extras import AGENT_COMMAND, MOVE
 from core.conversations.stopping import is_waiting_on_people
 from core.conversations.transcript import close_reply, size_of_turn
-from core.conversations.turns import Ending, Turn, get_turn
+from core.conversations.turns import NOT_OFFERED, Ending, Turn, get_turn
 from core.delivery.notices import note_card, tell_conversation
 from core.engine.agent_answers import is_yielding
 from core.engine.agent_requests import put_reply_as_plan
@@ -187,7 +189,12 @@ class Play:
             return Ending("unloadable", str(refusal), refusal.output)
         if isinstance(error, AgentLost) and self._prompted:
             return await self._parked_or(Ending("interrupted", str(refusal), refusal.output))
-        return Ending("failed", str(refusal), refusal.output)
+        failed = Ending("failed", str(refusal), refusal.output)
+        if isinstance(error, NotSignedIn):
+            return replace(failed, failure="signed_out", sign_in_url=error.site)
+        if isinstance(error, NotOffered):
+            return replace(failed, failure=NOT_OFFERED.get(error.option))
+        return failed
 
     async def _parked_or(self, ending: Ending) -> Ending:
         def is_parked(db: Db) -> bool:

@@ -7,9 +7,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from core.agents.catalog import Fault
 from core.agents.installed import Install
 from core.agents.states import State
-from core.agents.traffic import NOT_SIGNED_IN
+from core.agents.traffic import NotSignedIn
 from core.delivery.plain import shorten
 from core.delivery.showings import CONVERSATION_CHANGED, CardKey, Priority, forget_card, redraw
 from core.engine.engine import Engine
@@ -180,7 +181,7 @@ class Fleet:
         faults, in_use = self._catalog.faults, self._catalog.installed.get(name).version
         try:
             if complaint := await work(job_id):
-                faults[name] = complaint.reason
+                faults[name] = Fault(complaint.reason, isinstance(complaint, NotSignedIn))
                 ending = {"phase": "unready", "detail": str(complaint), "output": complaint.output}
             else:
                 faults.pop(name, None)
@@ -188,7 +189,8 @@ class Fleet:
         except Exception as error:
             refusal = as_refusal(error)
             if verb == "check" or name not in self._catalog.present():
-                faults[name] = f"{refusal.reason} {shorten(refusal.output, 300)}".strip()
+                text = f"{refusal.reason} {shorten(refusal.output, 300)}".strip()
+                faults[name] = Fault(text, isinstance(refusal, NotSignedIn))
             stays = f"Rolled back: version {in_use} stays in use." if in_use else ""
             left = "" if verb == "check" else stays or "Nothing was installed."
             # A lost agent's own advice is about the next message of a conversation.
@@ -225,7 +227,7 @@ class Fleet:
         complaint = await try_agent(self._services, self._catalog.find(name, install))
         installed = self._catalog.installed
         worked = name in self._catalog.present() and name not in self._catalog.faults
-        if complaint and worked and NOT_SIGNED_IN not in complaint.reason:
+        if complaint and worked and not isinstance(complaint, NotSignedIn):
             raise complaint
         installs = {**installed.get(name).installs, install.version: install}
         await installed.change(name, installs=installs, version=install.version, pinned=pin)

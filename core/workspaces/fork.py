@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from core.conversations.inheriting import FORK, inherit_history
-from core.conversations.prompt_notes import FORK_LEAD, add_memo, recap_of
+from core.conversations.prompt_notes import add_fork_recap, awaits_fork_recap, replace_fork_recap
 from core.conversations.records import Conversation, Extra, find_conversation
 from core.conversations.services import Services
 from core.conversations.turns import last_turn
@@ -57,8 +57,7 @@ def record_fork(
     turn_id = turn.id if whole and turn and turn.state == "ended" else 0
     FORK.set(db, fork_id, {"of": source.id, "turn": turn_id})
     FORK_FILES.set(db, fork_id, files)
-    if recap := recap_of(db, fork_id):
-        add_memo(db, fork_id, f"{FORK_LEAD}\n{recap}")
+    add_fork_recap(db, fork_id)
 
 
 async def copy_forked_files(services: Services, conversation: Conversation) -> None:
@@ -83,8 +82,7 @@ def session_to_fork(db: Db, conversation: Conversation) -> str | None:
     """The source's session, while it is as it was at the fork and the fork has none."""
     fork = FORK.require(conversation)
     source, turn = find_conversation(db, fork["of"]), last_turn(db, fork["of"])
-    sql = "SELECT 1 FROM memos WHERE conversation_id = ? AND instr(text, ?) = 1"
-    untold = not conversation.session_id and db.value(sql, conversation.id, FORK_LEAD)
+    untold = not conversation.session_id and awaits_fork_recap(db, conversation.id)
     unchanged = turn and turn.id == fork["turn"]
     usable = untold and unchanged and source and source.agent == conversation.agent
     return source.session_id if source and usable else None
@@ -93,8 +91,5 @@ def session_to_fork(db: Db, conversation: Conversation) -> str | None:
 def settle_fork(db: Db, conversation: Conversation, session_id: str) -> None:
     """The agent has the history itself, so it needs no recap: only word of the move."""
     db.update("conversations", conversation.id, session_id=session_id)
-    db.change(
-        "UPDATE memos SET text = ? WHERE conversation_id = ? AND instr(text, ?) = 1",
-        f"[This conversation was forked. From now on, work in {conversation.folder}.]",
-        *(conversation.id, FORK_LEAD),
-    )
+    moved = f"[This conversation was forked. From now on, work in {conversation.folder}.]"
+    replace_fork_recap(db, conversation.id, moved)

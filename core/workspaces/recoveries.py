@@ -121,7 +121,7 @@ async def settle_interrupted_release(services: Services, conversation: Conversat
             await shelve(Checkout(Path(saved.repo_path)), conversation.checkout, saved.shelf)
 
     def settle(db: Db) -> None:
-        update_conversation(db, conversation.id, worktree=state, activity="")
+        update_conversation(db, conversation.id, worktree=state, releasing=False, activity="")
         tell_conversation(db, conversation.id, note_card(news))
 
     await services.store.run(settle)
@@ -217,7 +217,7 @@ def _mark_restored(
     db: Db, conversation_id: str, news: str, columns: Mapping[str, object], is_work_back: bool
 ) -> None:
     db.update("conversations", conversation_id, **columns)
-    update_conversation(db, conversation_id, worktree="ready", activity="")
+    update_conversation(db, conversation_id, worktree="ready", releasing=False, activity="")
     if news:
         db.change(
             "UPDATE recoveries SET folder = '', uncommitted = iif(?, 0, uncommitted)"

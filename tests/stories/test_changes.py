@@ -5,7 +5,6 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from core.changes.releasing import REMOVING
 from tests.support.chat import eventually, everywhere
 from tests.support.repos import add_remote, commit_files, git, make_repo
 from tests.support.web.browser import signed_in_page
@@ -209,8 +208,8 @@ async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
 
     # As a crash leaves it, once the release is noted and before the folder has moved.
     await daemon.kill()
-    cut_short = "UPDATE conversations SET worktree = 'released', activity = ? WHERE folder = ?"
-    daemon.query(cut_short, REMOVING, str(folder))
+    cut_short = "UPDATE conversations SET worktree = 'released', releasing = 1 WHERE folder = ?"
+    daemon.query(cut_short, str(folder))
     await daemon.start()
     await thread.wait_for("cut short, so the worktree is as it was")
     await mina.reply(thread, "!release")

@@ -4,7 +4,6 @@ Most of this is imported when it is first used, which keeps it out of the daemon
 """
 
 import asyncio
-import re
 import shutil
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -15,10 +14,9 @@ from bot.framework.calls import Call, Press, Task
 from bot.framework.feature import Command, Feature, Handler, Scope
 from bot.start.work import Start, start_work
 from core.access.people import OPERATOR, Person, Role, identify
-from core.agents.catalog import DEMO
+from core.agents.catalog import DEMO, Fault
 from core.agents.profiles import PROFILES
 from core.agents.states import list_statuses
-from core.agents.traffic import NOT_SIGNED_IN
 from core.config import Config
 from core.conversations.records import find_conversation
 from core.conversations.transcript import close_reply
@@ -69,7 +67,7 @@ async def press_order(press: Press) -> Reply:
     except Refusal as refusal:
         if not press.click.place and words[0] == "install" and words[-1] in _OFFERED:
             # A home page cannot be answered late, as after a slow registry, so its row says why.
-            press.app.catalog.faults[words[-1]] = str(refusal)
+            press.app.catalog.faults[words[-1]] = Fault(str(refusal))
             await press.app.store.signal(CONVERSATION_CHANGED, "")
         raise
     match outcome:
@@ -141,7 +139,7 @@ async def _offer_an_agent(app: App, person: Person) -> list[Block]:
                 blocks.append(agent_row(begun[name]))
             else:
                 install = (order("Install", "install", name),)
-                profile, fault = PROFILES[name], app.catalog.faults.get(name, "")
+                profile, fault = PROFILES[name], app.catalog.fault_of(name).text
                 blocks.append(Row(profile.label, fault, install, url=profile.site))
         blocks.append(Row("Another agent", "", (order("Browse the registry", "all"),)))
     about = "A scripted agent, with no model and no account: a plan, a question and an approval."
@@ -162,10 +160,9 @@ async def press_demo(press: Press) -> Reply:
 
 
 def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
-    if turn.outcome != "failed" or NOT_SIGNED_IN not in turn.detail:
+    if not turn.sign_in_url.startswith("https://"):
         return []
-    site = re.search(r"\((https://\S+)\)", turn.detail)
-    return [Button("The agent's site", url=site[1])] if site else []
+    return [Button("The agent's site", url=turn.sign_in_url)]
 
 
 async def start(app: App) -> None:
@@ -183,12 +180,12 @@ async def start(app: App) -> None:
             if turn.outcome == "done":
                 catalog.faults.pop(conversation.agent, None)
             else:
-                catalog.faults[conversation.agent] = turn.detail
+                catalog.faults[conversation.agent] = Fault(turn.detail, signed_out=True)
                 catalog.login.forget()
                 app.fleet.replace_agents(conversation.agent, own_processes_too=False)
 
     def on_turn_end(turn: Turn) -> None:
-        if NOT_SIGNED_IN in turn.detail or (turn.outcome == "done" and catalog.faults):
+        if turn.failure == "signed_out" or (turn.outcome == "done" and catalog.faults):
             app.tasks.spawn(note_sign_in(turn))
 
     async def tidy() -> None:

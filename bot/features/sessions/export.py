@@ -106,7 +106,7 @@ async def _diagnostics_card(app: App, conversation: Conversation) -> Card:
             "name": conversation.agent,
             "installed": app.catalog.installed.get(conversation.agent).version,
             "running": agent and agent.session.link.greeting,
-            "fault": app.catalog.faults.get(conversation.agent),
+            "fault": app.catalog.fault_of(conversation.agent).text or None,
             "settings": settings.model_dump(mode="json"),
         },
         "conversation": json.loads(json.dumps(vars(conversation), default=str)),

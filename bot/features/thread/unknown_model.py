@@ -12,7 +12,7 @@ from core.config import Config
 from core.conversations.creating import MODE_BY
 from core.conversations.records import Extra, find_conversation, get_conversation, patch_choices
 from core.conversations.stopping import can_be_retried, retry_turn
-from core.conversations.turns import TURN_ENDED, Turn, get_turn
+from core.conversations.turns import NOT_OFFERED, TURN_ENDED, Turn, get_turn
 from core.delivery.cards import Button, act
 from core.delivery.events import Reply
 from core.delivery.showings import CardKey, Priority, redraw
@@ -36,15 +36,10 @@ _UNOFFERED = Extra[Unoffered]("unoffered")
 
 def _note_unoffered(db: Db, turn: Turn, offers: dict[str, Offer]) -> None:
     conversation = find_conversation(db, turn.conversation_id)
-    for name in ("model", "effort", "mode"):
+    for name, failure in NOT_OFFERED.items():
         typed = conversation and conversation.choices.get(name)
         values = offers[name].values if name in offers else {}
-        if (
-            conversation
-            and typed
-            and f"`{typed}`" in turn.detail
-            and not match_value(values, typed)
-        ):
+        if conversation and typed and turn.failure == failure and not match_value(values, typed):
             forget(db, conversation.owner, name, conversation.agent, typed)
             found = Unoffered(turn=turn.id, name=name, values=list(values)[:_MOST_BUTTONS])
             _UNOFFERED.set(db, conversation.id, found)

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from core.agents.catalog import Fault
 from core.agents.installed import Install
 from core.errors import Refusal
 from core.installs.fleet import Fleet, fail_unfinished_jobs, get_job
@@ -95,11 +96,11 @@ async def test_a_version_that_only_lacks_a_sign_in_is_kept(loop, fleet):
     job = await ended(loop, await fleet.use(NAME, signed_out))
 
     assert job.phase == "unready" and version_in_use(loop) == "2"
-    assert "not signed in" in loop.services.catalog.faults[NAME]
+    assert loop.services.catalog.faults[NAME].signed_out
 
 
 async def test_a_check_that_passes_clears_the_fault(loop, fleet):
-    loop.services.catalog.faults[NAME] = "It did not start."
+    loop.services.catalog.faults[NAME] = Fault("It did not start.")
 
     assert (await ended(loop, await fleet.check(NAME))).phase == "done"
 
