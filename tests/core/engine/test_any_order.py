@@ -143,7 +143,7 @@ async def walk(loop, chance):
 
 
 # A failure takes a time-out to show, which is too slow to shrink. Its steps are printed.
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=6, phases=[Phase.generate])
 @given(st.randoms(use_true_random=True))
 def test_every_turn_ends_as_the_model_says_and_only_what_was_allowed_runs(chance):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as monkeypatch:

@@ -1,9 +1,11 @@
 """What a new engine makes of the rows and the processes that the last one left."""
 
+import asyncio
 import time
 
 from core.conversations.stopping import retry_turn, stop_conversation
 from core.processes.launch import Launch, Workspace, environment
+from tests.support.chat import PATIENCE
 from tests.support.turn_loop import ALLOW
 
 
@@ -76,6 +78,6 @@ async def test_the_processes_of_the_last_engine_are_ended(loop):
 
     await loop.start()
 
-    assert await left.wait() < 0
+    assert await asyncio.wait_for(left.wait(), PATIENCE) < 0
     await supervisor.end_all()
     store.close()

@@ -78,7 +78,7 @@ async def test_stop_does_not_wait_for_a_hook(loop):
     await loop.start(Hooks(admit=(never_done,)))
     chat = await loop.chat()
     turn_id = await chat.send("Go")
-    await entered.wait()
+    await eventually(entered.is_set)
 
     await chat.stop()
 
