@@ -10,14 +10,12 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bot.cli._restoring import forget_what_may_have_happened
 from bot.daemon import only_daemon
+from core.backups.copies import check_whole, copy_store, fold_log_in, prepare_to_run
 from core.errors import Refusal
-from core.store.erasing import merge_search_index
-from core.store.store import connect
 
 _DRAFT = ".threadhand-draft-"
 
@@ -29,14 +27,7 @@ def make_backup(data_dir: Path, target: Path) -> None:
     if target.exists():
         raise Refusal(f"{target} exists already.", fix="Name a new file, or a folder.")
     with _draft_beside(target) as draft:
-        raw = draft.with_name("raw")
-        with closing(sqlite3.connect(store, timeout=30)) as db:
-            db.execute("VACUUM INTO ?", (str(raw),))
-        # The first copy's search index may still hold words that were deleted.
-        with closing(sqlite3.connect(raw, isolation_level=None)) as db:
-            db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            merge_search_index(db)
-            db.execute("VACUUM INTO ?", (str(draft),))
+        copy_store(store, draft)
         _put_in_place(draft, target)
 
 
@@ -45,12 +36,10 @@ def restore_backup(data_dir: Path, backup: Path) -> Path | None:
     store = data_dir / "threadhand.db"
     with only_daemon(data_dir), _draft_beside(store) as draft:
         shutil.copyfile(backup, draft)
-        _check(draft, backup)
-        with closing(connect(draft)) as db, db:
-            db.execute("BEGIN")
-            forget_what_may_have_happened(db, time.time())
+        check_whole(draft, backup)
+        prepare_to_run(draft, time.time())
         kept = _keep_copy(store, draft.parent)
-        _fold_log_in(store)
+        fold_log_in(store)
         _put_in_place(draft, store)
     return kept
 
@@ -66,15 +55,6 @@ def _keep_copy(store: Path, scratch: Path) -> Path | None:
         _sync(copies / part.name)
     _put_in_place(copies, store.with_name(copies.name))
     return store.with_name(copies.name)
-
-
-def _fold_log_in(store: Path) -> None:
-    """SQLite would apply the old store's log to the new store."""
-    if store.exists():
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(store)) as db:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    for suffix in ("-wal", "-shm", "-journal"):
-        store.with_name(store.name + suffix).unlink(missing_ok=True)
 
 
 def _put_in_place(draft: Path, target: Path) -> None:
@@ -119,17 +99,3 @@ def _remove_dead_drafts(folder: Path) -> None:
         with suppress(OSError), open(draft.with_name("lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(draft.parent)
-
-
-def _check(draft: Path, backup: Path) -> None:
-    with closing(sqlite3.connect(draft)) as db:
-        try:
-            (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-            db.execute("SELECT count(*) FROM conversations, showings WHERE 0")
-        except sqlite3.DatabaseError as error:
-            verdict = str(error)
-    if verdict != "ok":
-        raise Refusal(
-            f"{backup} is not a whole Threadhand backup ({verdict}), so nothing was changed.",
-            fix="Choose another.",
-        )

@@ -9,12 +9,12 @@ from bot.start.beside import holds_one_conversation
 from bot.start.resolve import resolve_start
 from core.access.people import Person
 from core.conversations.creating import StartSpec
-from core.conversations.shared_extras import RACE
 from core.conversations.start_keys import Started
 from core.delivery.cards import Card, Text
 from core.delivery.places import Place
 from core.delivery.showings import CardKey, show_in_conversation
 from core.errors import Refusal
+from core.shipping.races import add_rival
 from core.store import Db, Signal
 
 MOST_RIVALS = 8
@@ -87,8 +87,6 @@ async def open_lanes(
 def enter_race(db: Db, app: App, rivals: list[Started]) -> None:
     race_id = secrets.token_hex(4)
     for rival in rivals:
-        RACE.set(db, rival.id, race_id)
-        url = app.directory.link_to(rival.place)
-        db.insert("rivals", conversation_id=rival.id, race_id=race_id, number=rival.number, url=url)
+        add_rival(db, race_id, rival.id, rival.number, app.directory.link_to(rival.place))
         db.signal(RACE_ENTERED, {rival.id: race_id})
     show_in_conversation(db, CardKey("race", race_id), rivals[0].id)

@@ -153,6 +153,10 @@ def update_conversation(
     redraw_header(db, conversation_id, priority)
 
 
+def set_session(db: Db, conversation_id: str, session_id: str) -> None:
+    db.update("conversations", conversation_id, session_id=session_id)
+
+
 def patch_choices(db: Db, /, conversation_id: str, **values: str | None) -> None:
     """Set the model, effort or mode. None goes back to the agent's default."""
     sql = "UPDATE conversations SET choices = json_patch(choices, ?) WHERE id = ?"

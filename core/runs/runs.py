@@ -124,3 +124,8 @@ def stop_everything(db: Db, conversation_id: str, stopped_by: str, now: float) -
 def _mark_background(db: Db, conversation_id: str) -> None:
     names = ", ".join(run.name for run in runs_going(db, conversation_id))
     BACKGROUND.set(db, conversation_id, names or None)
+
+
+def mark_sent_to_agent(db: Db, run_id: int, by_name: str) -> None:
+    db.update("runs", run_id, fixed_by=by_name)
+    redraw(db, CardKey("run", run_id), Priority.ANSWER)

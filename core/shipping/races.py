@@ -47,6 +47,22 @@ def race_of(db: Db, conversation_id: str) -> str | None:
     return race_id
 
 
+def add_rival(db: Db, race_id: str, conversation_id: str, number: int, url: str) -> None:
+    RACE.set(db, conversation_id, race_id)
+    db.insert("rivals", conversation_id=conversation_id, race_id=race_id, number=number, url=url)
+
+
+def races_by_conversation(db: Db) -> dict[str, str]:
+    rows = db.all("SELECT conversation_id, race_id FROM rivals")
+    return {row["conversation_id"]: row["race_id"] for row in rows}
+
+
+def is_in_open_race(db: Db, conversation_id: str) -> bool:
+    """Whether it has rivals, and none of them has been kept."""
+    sql = "SELECT count(kept_by) = 0 AND count(*) FROM rivals WHERE race_id = ?"
+    return bool(db.value(sql, race_of(db, conversation_id)))
+
+
 async def measure_rival(services: Services, turn: Turn) -> None:
     rival = await services.store.run(find_conversation, turn.conversation_id)
     if not (rival and RACE.get(rival) and rival.base_commit and turn.after_tree):

@@ -22,7 +22,12 @@ from core.delivery.showings import (
     Priority,
     redraw,
 )
-from core.shipping.races import keep_rival, measure_rival, race_of
+from core.shipping.races import (
+    is_in_open_race,
+    keep_rival,
+    measure_rival,
+    races_by_conversation,
+)
 from core.store import Db
 
 _TICK_SECONDS = 30
@@ -44,16 +49,12 @@ async def press_compare(press: Press) -> Reply:
 
 
 def result_buttons(db: Db, config: Config, turn: Turn) -> list[Button]:
-    is_open = db.value(
-        "SELECT count(kept_by) = 0 AND count(*) FROM rivals WHERE race_id = ?",
-        race_of(db, turn.conversation_id),
-    )
+    is_open = is_in_open_race(db, turn.conversation_id)
     return [Button("Compare", act("compare", turn.conversation_id))] if is_open else []
 
 
 async def start(app: App) -> None:
-    rows = await app.store.run(Db.all, "SELECT conversation_id, race_id FROM rivals")
-    races = {row["conversation_id"]: row["race_id"] for row in rows}
+    races = await app.store.run(races_by_conversation)
 
     def refresh(conversation_id: str) -> None:
         if race_id := races.get(conversation_id):

@@ -23,12 +23,11 @@ from core.delivery.cards import Card, Note, Text
 from core.delivery.events import Reply
 from core.delivery.notices import note_card
 from core.delivery.plain import shorten
-from core.delivery.showings import CardKey, Priority, redraw
 from core.errors import Refusal
 from core.requests.policy import judge_command
 from core.runs.checks import check_steps, check_turn, configured_tasks, file_tasks
 from core.runs.executor import carry_out_runs, end_interrupted_runs
-from core.runs.runs import Run, RunKind, RunStep, end_run, get_run, start_run
+from core.runs.runs import Run, RunKind, RunStep, end_run, get_run, mark_sent_to_agent, start_run
 from core.store import Db
 
 _LONGEST_COMMAND = 30_000
@@ -146,8 +145,7 @@ async def press_fix(press: Press) -> Reply:
     def send(db: Db) -> None:
         if not can_be_fixed(db, get_run(db, run.id) or run):
             raise Refusal("That has been sent to the agent, or newer checks have run.")
-        db.update("runs", run.id, fixed_by=person.name)
-        redraw(db, CardKey("run", run.id), Priority.ANSWER)
+        mark_sent_to_agent(db, run.id, person.name)
         subject = "Fix failed checks" if run.kind == "checks" else f"Fix {run.name}"
         prompt = Prompt(person.id, person.name, _failure(run), "bot", extras=SUBJECT.entry(subject))
         queue_prompt(db, press.app.config, run.conversation_id, prompt)

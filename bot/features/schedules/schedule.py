@@ -21,7 +21,7 @@ from core.access.people import Person, Role, accounts_of, require_role
 from core.access.zones import zone_of
 from core.agenda import schedules
 from core.agenda.clock_changes import follow_clock_back, follow_clock_forward
-from core.agenda.schedules import Schedule, get_schedule, spend_slot
+from core.agenda.schedules import Schedule, discard_schedule, get_schedule, note_problem, spend_slot
 from core.agenda.when import EXAMPLES, parse_when
 from core.board.visibility import fetch_readable
 from core.conversations.shared_extras import SCHEDULED
@@ -32,7 +32,7 @@ from core.delivery.events import Replace, Reply
 from core.delivery.notices import post_notice, refusal_card
 from core.delivery.places import Place
 from core.delivery.plain import shorten
-from core.delivery.showings import CardKey, Showing, show
+from core.delivery.showings import CardKey, Showing, place_of_card, show
 from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.errors import Refusal, as_refusal
@@ -95,7 +95,7 @@ async def _create(call: Call) -> None:
     showing = await call.incoming.commit(add)
     # A slash command also reaches the bot from channels that it is not in.
     if (outbox := app.outboxes.get(channel.platform)) and not await outbox.message_of(showing):
-        await app.store.run(Db.change, "DELETE FROM schedules WHERE id = ?", showing.key.id)
+        await app.store.run(discard_schedule, showing.key.id)
         raise Refusal("The bot cannot post here, so nothing was scheduled.", fix="Invite it first.")
 
 
@@ -197,7 +197,7 @@ async def _open_run(app: App, due: Schedule) -> Place:
 def _fail(db: Db, app: App, due: Schedule, place: Place, refusal: Refusal, now: float) -> None:
     if not (failed := spend_slot(db, due, "failed", now)):
         return
-    db.update("schedules", due.id, problem=shorten(refusal.reason, 200))
+    note_problem(db, due, shorten(refusal.reason, 200))
     paused = Note(f"It is paused. `!schedule resume {due.id}` starts it again.")
     card = refusal_card(refusal)
     card = replace(
@@ -207,8 +207,8 @@ def _fail(db: Db, app: App, due: Schedule, place: Place, refusal: Refusal, now: 
         notify=tuple(accounts_of(app.config, due.creator)),
     )
     # With no thread yet, beside the schedule's own card: the console has no channel to say it in.
-    beside = db.value("SELECT place FROM showings WHERE key = ?", str(due.key))
-    post_notice(db, Place.parse(beside) if beside and not place.thread else place, card)
+    beside = place_of_card(db, due.key)
+    post_notice(db, beside if beside and not place.thread else place, card)
 
 
 async def start(app: App) -> None:

@@ -22,7 +22,7 @@ from core.board.search import clean_search
 from core.board.visibility import fetch_audiences
 from core.conversations.creating import title_from
 from core.conversations.pins import can_be_warmed
-from core.conversations.records import STATUS_LABELS, Conversation
+from core.conversations.records import STATUS_LABELS, Conversation, set_session
 from core.conversations.start_keys import Started
 from core.delivery.cards import Block, Button, Card, Note, Row, Text, act
 from core.delivery.events import Reply
@@ -162,7 +162,7 @@ async def press_resume_saved(press: Press) -> Reply:
     def attach(db: Db, started: Started) -> None:
         if holder_of(db, saved):
             raise Refusal("That session has just been resumed.")
-        db.update("conversations", started.id, session_id=saved.session_id)
+        set_session(db, started.id, saved.session_id)
         text = "The agent has this session's history. Close it in your terminal, and reply here."
         tell_conversation(db, started.id, note_card(text))
         if carried:

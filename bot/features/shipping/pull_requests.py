@@ -12,6 +12,7 @@ from bot.framework.feature import Command, Feature, Handler
 from bot.start.start import queue_prompt
 from core.config import Config
 from core.conversations.creating import CARRIES_ON
+from core.conversations.lookups import first_turn_with_changes
 from core.conversations.prompt_notes import quoted
 from core.conversations.records import Conversation, find_conversation, get_conversation
 from core.conversations.shared_extras import REVIEWS, SUBJECT
@@ -116,11 +117,7 @@ async def _is_merged(app: App, shipment: Shipment) -> bool:
 
 def _summary(db: Db, conversation: Conversation) -> str:
     """What the agent said of the task itself, rather than of a later repair."""
-    first = db.value(
-        "SELECT id FROM turns WHERE conversation_id = ? AND changes != '[]' AND outcome = 'done'"
-        " ORDER BY ended_at LIMIT 1",
-        conversation.id,
-    )
+    first = first_turn_with_changes(db, conversation.id)
     return said_in_turn(db, first) if first else ""
 
 

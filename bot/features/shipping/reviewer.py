@@ -11,6 +11,7 @@ from bot.start.beside import fetch_room_beside, holds_one_conversation
 from bot.start.options import parse_task
 from bot.start.resolve import resolve_start
 from bot.start.work import Start, start_work
+from core.conversations.lookups import first_prompt
 from core.conversations.prompt_notes import add_memo, quoted
 from core.conversations.records import (
     Conversation,
@@ -111,13 +112,12 @@ async def _freeze(app: App, subject: Conversation) -> tuple[str, str, bytes]:
 
 
 def _brief(db: Db, subject: Conversation, base: str, patch: bytes) -> str:
-    sql = "SELECT text FROM turns WHERE conversation_id = ? ORDER BY id LIMIT 1"
     cut = ", cut short" if len(patch) == _PATCH_BYTES else ""
     return (
         "[You are reviewing another agent's change. It is the last commit of this checkout:"
         f" `git diff {base} HEAD` shows it. Change nothing. Answer with what is wrong, worst first,"
         " each with its file and line, or say that you found nothing. The task was:]\n"
-        f"{quoted((db.value(sql, subject.id) or subject.title)[:10_000])}\n"
+        f"{quoted((first_prompt(db, subject.id) or subject.title)[:10_000])}\n"
         f"[The patch{cut}:]\n{fenced(patch.decode(errors='replace'), 'diff')}"
     )
 

@@ -9,8 +9,7 @@ from core.conversations.turn_events import forget_turn_events
 from core.conversations.turns import drop_queued_turn, queued_turns
 from core.delivery.cards import Card, Text
 from core.delivery.notices import post_notice
-from core.delivery.places import Place
-from core.delivery.showings import CardKey, redraw
+from core.delivery.showings import CardKey, place_of_card, redraw
 from core.integrations.github_watch import skip_news_so_far
 from core.store import Db
 
@@ -81,5 +80,4 @@ def _pass_over(db: Db, schedule: Schedule, now: float) -> None:
         f" have run already. If it has not, `!schedule resume {schedule.id}` starts it."
     )
     card = Card(f"Schedule {schedule.id} is paused", (Text(text),), tone="attention")
-    beside = db.value("SELECT place FROM showings WHERE key = ?", str(schedule.key))
-    post_notice(db, Place.parse(beside) if beside else schedule.place, card)
+    post_notice(db, place_of_card(db, schedule.key) or schedule.place, card)

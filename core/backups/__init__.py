@@ -1,0 +1,1 @@
+"""Copying the store, and making a copy safe to run on."""
