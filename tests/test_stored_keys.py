@@ -75,7 +75,9 @@ def test_no_key_is_declared_twice():
         for node in ast.walk(tree):
             match node:
                 case ast.Call(
-                    func=ast.Subscript(value=ast.Name(id="Extra" | "TurnExtra" as kind)),
+                    func=ast.Subscript(
+                        value=ast.Name(id="Extra" | "TurnExtra" | "Setting" as kind)
+                    ),
                     args=[ast.Constant(value=name)],
                 ):
                     declared[kind, name] += 1

@@ -8,7 +8,7 @@ from typing import Literal
 from core.access.people import OPERATOR, Account, get_account, remember_account
 from core.store import Db
 from core.store.ages import age_cutoff
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 
 Kind = Literal["link", "session"]
 LINK_SECONDS = 15 * 60
@@ -17,6 +17,8 @@ SESSION_SECONDS = 30 * 86_400
 PASS_SECONDS = 7 * 86_400
 _CLOCK_SLACK = 3600
 """What ends later than a new one would, by more than this, was made under a wrong clock."""
+
+_SECRET = Setting[str]("secret")
 
 
 def add_link(db: Db, account: Account, now: float, seconds: float = LINK_SECONDS) -> str:
@@ -91,6 +93,6 @@ class Signer:
 
 
 def load_signer(db: Db) -> Signer:
-    secret = get_setting(db, "web", "secret") or secrets.token_hex(32)
-    set_setting(db, "web", "secret", secret)
+    secret = _SECRET.get(db, "web") or secrets.token_hex(32)
+    _SECRET.set(db, "web", secret)
     return Signer(secret)

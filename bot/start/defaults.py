@@ -7,7 +7,7 @@ from core.agents.catalog import DEMO
 from core.conversations.creating import StartSpec
 from core.delivery.places import Place
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 
 CHANNEL_OPTIONS = (
     *("repo", "project", "branch", "worktree"),
@@ -18,6 +18,10 @@ _BELONGS_TO = {
     **dict.fromkeys(("model", "effort", "mode"), "agent"),
 }
 """A model means nothing to another agent, nor a branch in another repository."""
+
+_CHANNEL_OPTIONS = Setting[dict[str, str]]("channel_options")
+
+_LAST_OPTIONS = Setting[dict[str, str]]("last_options")
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,20 @@ class Defaults:
 
 
 def get_defaults(db: Db, person_id: str, place: Place) -> Defaults:
-    return Defaults(get_channel_options(db, place), get_setting(db, person_id, "last_options", {}))
+    return Defaults(get_channel_options(db, place), _LAST_OPTIONS.get(db, person_id, {}))
 
 
 def get_channel_options(db: Db, place: Place) -> dict[str, str]:
-    return dict(get_setting(db, place.channel_key, "channel_options", {}))
+    return dict(_CHANNEL_OPTIONS.get(db, place.channel_key, {}))
 
 
 def set_channel_options(db: Db, place: Place, options: dict[str, str]) -> None:
-    set_setting(db, place.channel_key, "channel_options", options or None)
+    _CHANNEL_OPTIONS.set(db, place.channel_key, options or None)
 
 
 def _remember(db: Db, person_id: str, option: str, within: str, value: str | None) -> None:
-    last = get_setting(db, person_id, "last_options", {}) | {f"{option} {within}".strip(): value}
-    set_setting(db, person_id, "last_options", {key: v for key, v in last.items() if v})
+    last = _LAST_OPTIONS.get(db, person_id, {}) | {f"{option} {within}".strip(): value}
+    _LAST_OPTIONS.set(db, person_id, {key: v for key, v in last.items() if v})
 
 
 def remember_choices(db: Db, person_id: str, spec: StartSpec, typed: Iterable[str]) -> None:
@@ -73,5 +77,5 @@ def remember_choices(db: Db, person_id: str, spec: StartSpec, typed: Iterable[st
 
 def forget(db: Db, person_id: str, option: str, within: str, value: str) -> None:
     """Only if that value is the remembered one."""
-    if Defaults({}, get_setting(db, person_id, "last_options", {})).last(option, within) == value:
+    if Defaults({}, _LAST_OPTIONS.get(db, person_id, {})).last(option, within) == value:
         _remember(db, person_id, option, within, None)

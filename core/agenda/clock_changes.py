@@ -8,12 +8,15 @@ from core.agenda.cron import next_fire
 from core.agenda.schedules import Schedule, get_schedule, list_schedules
 from core.delivery.showings import redraw
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
+
+_MOVED = Setting[dict[str, list[float]]]("moved")
+"""By schedule: the slot that it was moved to, and the one that it was waiting for."""
 
 
 def follow_clock_back(db: Db, now: float) -> None:
     """Bring forward each schedule that would sleep through slots."""
-    moved = _get_moved(db)
+    moved = _MOVED.get(db, "schedules", {})
     for schedule in list_schedules(db):
         slot = _next_slot(schedule, now)
         if slot and schedule.next_at and slot < schedule.next_at and not schedule.paused:
@@ -21,12 +24,12 @@ def follow_clock_back(db: Db, now: float) -> None:
             awaited = earlier[1] if earlier and earlier[0] == schedule.next_at else schedule.next_at
             moved[str(schedule.id)] = [slot, awaited]
             _move(db, schedule, slot)
-    set_setting(db, "schedules", "moved", moved or None)
+    _MOVED.set(db, "schedules", moved or None)
 
 
 def follow_clock_forward(db: Db, now: float) -> None:
     """Once the clock is where it was, the slots that it passed again are not run again."""
-    moved = _get_moved(db)
+    moved = _MOVED.get(db, "schedules", {})
     for number, (moved_to, awaited) in list(moved.items()):
         schedule = get_schedule(db, number)
         if schedule and schedule.next_at == moved_to:
@@ -34,13 +37,7 @@ def follow_clock_forward(db: Db, now: float) -> None:
                 continue
             _move(db, schedule, awaited)
         del moved[number]
-        set_setting(db, "schedules", "moved", moved or None)
-
-
-def _get_moved(db: Db) -> dict[str, list[float]]:
-    """By schedule: the slot that it was moved to, and the one that it was waiting for."""
-    moved: dict[str, list[float]] = get_setting(db, "schedules", "moved", {})
-    return moved
+        _MOVED.set(db, "schedules", moved or None)
 
 
 def _next_slot(schedule: Schedule, now: float) -> float | None:

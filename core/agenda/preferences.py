@@ -5,11 +5,10 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from core.access.zones import zone_of
+from core.access.zones import TIME_CHOICES, zone_of
 from core.config import Config
 from core.config.times import parse_days, parse_span, parse_time
 from core.store import Db
-from core.store.settings import get_setting, set_setting
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Habits:
 
 def get_habits(db: Db, config: Config, who: str) -> Habits:
     """`who` is a person's id. A group or a channel gets the config's."""
-    chosen, default = get_setting(db, who, "digest", {}), config.digest
+    chosen, default = TIME_CHOICES.get(db, who, {}), config.digest
     days = parse_days(",".join(default.days))
     if "on" in chosen:
         days = chosen.get("days", days or list(range(7))) if chosen["on"] else []
@@ -55,5 +54,5 @@ def get_habits(db: Db, config: Config, who: str) -> Habits:
 
 def choose_habits(db: Db, person_id: str, choices: dict[str, Any]) -> None:
     """The keys are `on`, `at`, `days`, `zone` and `quiet`. None at all: back to the config's."""
-    chosen = get_setting(db, person_id, "digest", {}) | choices
-    set_setting(db, person_id, "digest", chosen if choices else None)
+    chosen = TIME_CHOICES.get(db, person_id, {}) | choices
+    TIME_CHOICES.set(db, person_id, chosen if choices else None)

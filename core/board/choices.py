@@ -6,7 +6,7 @@ from typing import Any
 
 from core.board.marks import BOARD_CHANGED
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 
 OPTIONS = {
     "sort": {"updated": "Last updated", "newest": "Newest first", "oldest": "Oldest first"},
@@ -18,6 +18,8 @@ OPTIONS = {
 }
 """The values of each choice, with their labels."""
 WIDEST = {"span": "all", "whose": "everyone", "archived": "shown", "only": "any"}
+
+_CHOICES = Setting[dict[str, Any]]("board")
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,11 @@ class Choices:
 
 
 def get_choices(db: Db, person_id: str) -> Choices:
-    return Choices(**get_setting(db, person_id, "board", {}))
+    return Choices(**_CHOICES.get(db, person_id, {}))
 
 
 def choose(db: Db, /, person_id: str, **changes: Any) -> None:
     """Remember the changes. All but turning the page lead back to the first one."""
     chosen = replace(get_choices(db, person_id), **{"offset": 0, **changes})
-    set_setting(db, person_id, "board", asdict(chosen))
+    _CHOICES.set(db, person_id, asdict(chosen))
     db.signal(BOARD_CHANGED, person_id)

@@ -1,7 +1,7 @@
 """What each person has seen."""
 
 from core.store import Db, Signal
-from core.store.settings import set_setting
+from core.store.settings import Setting
 
 BOARD_CHANGED = Signal[str]("board changed")
 """Signalled with the id of a person whose own marks, groups or choices have changed."""
@@ -16,6 +16,8 @@ MARK = """(
 )"""
 """SQL for how the conversation `c` is marked for `:person`: 'new', 'unread' or ''."""
 
+_READ_ALL = Setting[float]("read_all")
+
 
 def mark_read(db: Db, person_id: str, conversation_id: str, now: float) -> None:
     _mark(db, person_id, conversation_id, now, unread=False)
@@ -27,7 +29,7 @@ def mark_unread(db: Db, person_id: str, conversation_id: str, now: float) -> Non
 
 def mark_all_read(db: Db, person_id: str, now: float) -> None:
     db.change("DELETE FROM board_marks WHERE person = ?", person_id)
-    set_setting(db, person_id, "read_all", now)
+    _READ_ALL.set(db, person_id, now)
     db.signal(BOARD_CHANGED, person_id)
 
 

@@ -12,7 +12,7 @@ from core.conversations.records import Conversation
 from core.conversations.services import Services
 from core.errors import Refusal
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 from core.workspaces.fork import FORK_FILES, hold_forked_files
 from core.workspaces.git_access import git_access
 from core.worktrees.base import current_branch
@@ -23,6 +23,8 @@ from core.worktrees.snapshots import Snapshot, forget_last_scan
 
 log = logging.getLogger(__name__)
 
+_MARK_BRANCHES = Setting[bool]("mark_branches")
+
 
 async def upgrade_git_data(services: Services) -> None:
     """Before any agent starts. What fails, as on a drive that is away, is tried at each start."""
@@ -30,12 +32,12 @@ async def upgrade_git_data(services: Services) -> None:
     sql = "SELECT c.* FROM conversation_rows AS c JOIN git_upgrades ON conversation_id = c.id"
     pending = [Conversation.from_row(row) for row in await store.run(Db.all, sql)]
     # All marks come first: the shared history is copied as soon as one agent's folder is upgraded.
-    if await store.run(get_setting, "upgrade", "mark_branches"):
+    if await store.run(_MARK_BRANCHES.get, "upgrade"):
         for settings in services.config.repos.values():
             if is_repository(settings.path):
                 with suppress(Refusal):
                     await _mark_left_branches(Checkout(settings.path), settings.base)
-        await store.run(set_setting, "upgrade", "mark_branches", None)
+        await store.run(_MARK_BRANCHES.set, "upgrade", None)
     for conversation in pending:
         with suppress(Refusal):
             await _mark_branch(conversation)

@@ -6,7 +6,12 @@ from core.agents.choices import Offer
 from core.agents.profiles import Profile
 from core.conversations.records import Conversation
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
+
+
+def _offers_with(model: str) -> Setting[dict[str, dict[str, str]]]:
+    """By option, the label of each value."""
+    return Setting(f"offers {model}")
 
 
 def remember_offers(
@@ -16,13 +21,13 @@ def remember_offers(
     if profile.plan_option in offers:
         values["mode"] = {**values.get("mode", {}), "plan": "Plan"}
     for model in {"", conversation.choices.get("model", "")}:
-        set_setting(db, f"agent:{conversation.agent}", f"offers {model}", values)
+        _offers_with(model).set(db, f"agent:{conversation.agent}", values)
 
 
 def get_offered(db: Db, conversation: Conversation, name: str) -> dict[str, str] | None:
     """Each value's label. None: this agent has never started."""
     for model in (conversation.choices.get("model", ""), ""):
-        offers = get_setting(db, f"agent:{conversation.agent}", f"offers {model}")
+        offers = _offers_with(model).get(db, f"agent:{conversation.agent}")
         if offers is not None:
             return dict(offers.get(name, {}))
     return None

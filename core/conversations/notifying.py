@@ -19,7 +19,7 @@ REMOVED_OWNER = Extra[str]("removed_owner")
 
 def whom_to_notify(db: Db, config: Config, request: Request) -> tuple[str, ...]:
     """Keys of accounts and groups. Admins are troubled only when nobody else can answer."""
-    askers = {person_id_of(config, who) for who in request.body.get("askers", ())}
+    askers = {person_id_of(config, who) for who in request.askers}
     ownership = get_ownership(db, request.conversation_id)
     usual = [] if is_for_admins(request) else deciders_of(config, ownership)
     if platforms_with_groups(config):

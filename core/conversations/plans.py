@@ -15,6 +15,7 @@ from core.conversations.records import (
     update_conversation,
 )
 from core.requests.actions import text_of
+from core.requests.bodies import PlanBody
 from core.requests.rows import NewRequest, Request
 from core.store import Db
 
@@ -56,7 +57,7 @@ def plan_draft(
 ) -> NewRequest:
     """With no `options`, no call waits for it."""
     always_plans = _configured_mode(config, conversation).casefold() == "plan"
-    body = {
+    body: PlanBody = {
         "plan": plan,
         "options": options,
         "movable": conversation.worktree == "off" and conversation.git_dir is not None,
@@ -66,7 +67,7 @@ def plan_draft(
 
 
 def leave_plan_mode(db: Db, request: Request) -> None:
-    patch_choices(db, request.conversation_id, mode=request.body["next_mode"])
+    patch_choices(db, request.conversation_id, mode=request.as_plan["next_mode"])
 
 
 def move_to_worktree(db: Db, config: Config, conversation_id: str, profile: Profile) -> None:

@@ -4,9 +4,11 @@ from core.delivery.gaps import heard_until
 from core.delivery.places import CONSOLE, Place
 from core.store import Db
 from core.store.ages import age_cutoff
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 
 KEPT_SECONDS = 30 * 86_400
+
+_FORGOTTEN_UNTIL = Setting[float]("forgotten_until")
 
 
 def prune_delivery(db: Db, now: float) -> None:
@@ -18,14 +20,13 @@ def prune_delivery(db: Db, now: float) -> None:
         if heard_at := heard_until(db, platform):
             if newest := _prune_intake(db, platform, heard_at - KEPT_SECONDS):
                 newest = max(newest, forgotten_until(db, platform))
-                set_setting(db, platform, "forgotten_until", newest)
+                _FORGOTTEN_UNTIL.set(db, platform, newest)
             _prune_threads(db, platform, heard_at - KEPT_SECONDS)
 
 
 def forgotten_until(db: Db, platform: str) -> float:
     """A message sent by then may have been handled, though its key is gone."""
-    until: float = get_setting(db, platform, "forgotten_until", 0)
-    return until
+    return _FORGOTTEN_UNTIL.get(db, platform, 0)
 
 
 def _prune_intake(db: Db, platform: str, cutoff: float) -> float | None:

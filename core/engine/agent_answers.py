@@ -15,12 +15,12 @@ from core.conversations.turns import (
     running_turn,
 )
 from core.engine.gates import resume_gated_turn
+from core.requests.bodies import Kind
 from core.requests.choices import FOR_CONVERSATION, SEPARATE_WORKTREE
 from core.requests.grants import add_grant
 from core.requests.responses import answer_as_text, cancelled, response_to
 from core.requests.rows import (
     Answer,
-    Kind,
     Request,
     get_request,
     is_blocked,
@@ -44,7 +44,7 @@ def take_responses(db: Db, calls: dict[int, Kind], now: float) -> dict[int, Json
         if request is None or request.state == "withdrawn":
             responses[request_id] = cancelled(kind)
         elif answer := _deliver(db, request):
-            responses[request_id] = response_to(request.kind, request.body, answer)
+            responses[request_id] = response_to(request, answer)
             if answer.note or answer.choice == SEPARATE_WORKTREE.id:
                 wordy.append(request)
     if wordy:

@@ -19,6 +19,7 @@ from core.delivery.plain import shorten
 from core.engine.agent_answers import is_yielding
 from core.errors import Refusal
 from core.requests.actions import ToolAction, is_harmless, read_action, whole_call
+from core.requests.bodies import ApprovalBody, LinkBody, QuestionBody
 from core.requests.grants import fingerprint_of, spend_grant
 from core.requests.guarded import guard_of
 from core.requests.paths import real_path
@@ -61,7 +62,7 @@ def take_ask(
             return draft
         draft.body["fingerprint"] = fingerprint_of(draft)
         if earlier := spend_grant(db, conversation_id, draft, lapsed, now):
-            return response_to(draft.kind, draft.body, earlier, repeated=True)
+            return response_to(draft, earlier, repeated=True)
         return put_to_people(db, conversation_id, draft, now)
     except Refusal as refusal:
         writer.add_text("notice", f"A request of the agent's was turned down. {refusal.reason}\n")
@@ -100,16 +101,15 @@ def put_reply_as_plan(db: Db, config: Config, turn: Turn, profile: Profile, now:
 def question_draft(message: str, schema: Json) -> NewRequest:
     if is_too_large(schema):
         raise Refusal(f"A form may have {MOST_FIELDS} fields, with {MOST_CHOICES} choices each.")
-    return NewRequest("question", message, {"message": message, "schema": schema})
+    return NewRequest("question", message, QuestionBody(message=message, schema=schema))
 
 
 def _question(params: Json) -> NewRequest:
     if params["mode"] == "form":
         return question_draft(params["message"], params["requestedSchema"])
     if params["mode"] == "url":
-        return NewRequest(
-            "link", params["message"], {key: params[key] for key in ("message", "url")}
-        )
+        body = LinkBody(message=params["message"], url=params["url"])
+        return NewRequest("link", params["message"], body)
     raise Refusal(f"Questions of the mode `{shorten(params['mode'], 40)}` are not supported.")
 
 
@@ -144,7 +144,7 @@ def _permission(
             writer.add_text("notice", f"The rule `{verdict.rule}` denied: {what}\n")
         return once(options, allow=allowed)
     settings = config.agents.get(conversation.agent)
-    body = {
+    body: ApprovalBody = {
         "action": asdict(action),
         "scope": action.scope,
         "links": action.links,

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from core.access.zones import last_midnight, zone_of
 from core.agents.profiles import Profile
-from core.agents.traffic import Json
 from core.config import Config
 from core.conversations.records import Conversation, Extra, get_conversation
 from core.conversations.turns import Ending, Turn, end_turn, get_turn, queued_turns
 from core.errors import Refusal
 from core.processes.launch import Workspace
+from core.requests.bodies import BudgetBody, SettingsBody, SettingsFile
 from core.requests.rows import NewRequest, Request, open_request
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 from core.worktrees.key_files import is_key_file
 
 _MOST_FILES = 50
@@ -26,13 +26,16 @@ _SHORTEST_DAY = 22 * 3600
 _BUDGET = Extra[float]("budget")
 """What it may spend in all, once someone has let it go on."""
 
+_BUDGET_DAY = Setting[list[float]]("budget")
+"""When a person's day began, and the limit to which an admin has raised it."""
+
 
 def admit_by_budget(db: Db, config: Config, turn: Turn, now: float) -> bool:
     conversation, limits = get_conversation(db, turn.conversation_id), config.limits
     if step := limits.conversation_budget:
         limit = max(step, _BUDGET.get(conversation, 0))
         if (spent := conversation.cost or 0) >= limit:
-            body = {"spent": spent, "limit": limit, "step": step}
+            body = BudgetBody(spent=spent, limit=limit, step=step)
             return _hold(
                 db, turn, NewRequest("budget", "The conversation's budget is spent", body), now
             )
@@ -41,7 +44,7 @@ def admit_by_budget(db: Db, config: Config, turn: Turn, now: float) -> bool:
         limit = max(step, raised)
         sql = "SELECT total(cost) FROM turns WHERE author = ? AND started_at >= ? AND cost > 0"
         if (spent := db.value(sql, turn.author, day)) >= limit:
-            body = {"spent": spent, "limit": limit, "step": step, "day": day}
+            body = BudgetBody(spent=spent, limit=limit, step=step, day=day)
             title = f"{turn.author_name}'s budget for today is spent"
             return _hold(db, turn, NewRequest("budget", title, body), now)
     return True
@@ -53,14 +56,14 @@ def _budget_day(db: Db, config: Config, person_id: str, now: float) -> tuple[flo
     People choose their own zone, so a midnight that comes too soon after the last starts no day.
     """
     midnight = last_midnight(now, zone_of(db, config, person_id)).timestamp()
-    began, raised = get_setting(db, person_id, "budget", (0, 0))
+    began, raised = _BUDGET_DAY.get(db, person_id, [0, 0])
     if began <= now and midnight < began + _SHORTEST_DAY:
         return began, raised
-    set_setting(db, person_id, "budget", (midnight, 0))
+    _BUDGET_DAY.set(db, person_id, [midnight, 0])
     return midnight, 0
 
 
-def read_settings_files(profile: Profile, workspace: Workspace) -> list[Json]:
+def read_settings_files(profile: Profile, workspace: Workspace) -> list[SettingsFile]:
     """The files in the worktree that this agent obeys, and that could stop it asking."""
     folder, paths = workspace.folder, _files_named(profile.obeyed, workspace)
     if len(paths) > _MOST_FILES or any(path.stat().st_size > _MOST_BYTES for path in paths):
@@ -93,7 +96,7 @@ def _files_named(patterns: tuple[str, ...], workspace: Workspace) -> list[Path]:
     return sorted(path for path in found if path.is_file())
 
 
-def _describe(path: Path, folder: Path) -> Json:
+def _describe(path: Path, folder: Path) -> SettingsFile:
     data = path.read_bytes()
     # A link may lead to the operator's own files, and variables are often keys.
     private = is_key_file(path.name) or path.resolve() != folder.resolve() / path.relative_to(
@@ -110,7 +113,7 @@ def admit_by_settings(
     db: Db,
     conversation: Conversation,
     turn: Turn,
-    files: list[Json],
+    files: list[SettingsFile],
     now: float,
     lapsed: Container[str] = (),
 ) -> bool:
@@ -121,16 +124,16 @@ def admit_by_settings(
     trusters = trusters_of(db, conversation.repo, files)
     new = [file for file, who in zip(files, trusters, strict=True) if not who or who in lapsed]
     title = f"Settings that {conversation.agent} would obey"
-    return not new or _hold(db, turn, NewRequest("settings", title, {"files": new}), now)
+    return not new or _hold(db, turn, NewRequest("settings", title, SettingsBody(files=new)), now)
 
 
-def trusters_of(db: Db, repo: str, files: list[Json]) -> list[str | None]:
+def trusters_of(db: Db, repo: str, files: list[SettingsFile]) -> list[str | None]:
     """For each file, who trusted it."""
-    return [get_setting(db, *_trust_key(repo, file)) for file in files]
+    return [_truster_of(file).get(db, f"trusted in {repo}") for file in files]
 
 
-def _trust_key(repo: str, file: Json) -> tuple[str, str]:
-    return f"trusted in {repo}", f"{file['digest']} {file['name']}"
+def _truster_of(file: SettingsFile) -> Setting[str]:
+    return Setting(f"{file['digest']} {file['name']}")
 
 
 def _hold(db: Db, turn: Turn, draft: NewRequest, now: float) -> bool:
@@ -142,7 +145,7 @@ def _hold(db: Db, turn: Turn, draft: NewRequest, now: float) -> bool:
 
 def resume_gated_turn(db: Db, request: Request, now: float) -> None:
     """Put the unsent turn back at the head of the queue, or end it."""
-    answer, body, turn = request.answer, request.body, get_turn(db, request.turn_id)
+    answer, turn = request.answer, get_turn(db, request.turn_id)
     if answer is None or turn is None:
         return
     if not answer.agrees:
@@ -150,10 +153,10 @@ def resume_gated_turn(db: Db, request: Request, now: float) -> None:
         return
     if request.kind == "settings":
         repo = get_conversation(db, request.conversation_id).repo
-        for file in body["files"]:
-            set_setting(db, *_trust_key(repo, file), answer.person)
-    elif "day" in body:
-        set_setting(db, turn.author, "budget", (body["day"], body["spent"] + body["step"]))
+        for file in request.as_settings["files"]:
+            _truster_of(file).set(db, f"trusted in {repo}", answer.person)
+    elif "day" in (body := request.as_budget):
+        _BUDGET_DAY.set(db, turn.author, [body["day"], body["spent"] + body["step"]])
     else:
         _BUDGET.set(db, turn.conversation_id, body["spent"] + body["step"])
     first = min((each.position for each in queued_turns(db, turn.conversation_id)), default=0) - 1

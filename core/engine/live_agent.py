@@ -13,8 +13,9 @@ from core.engine.agent_answers import take_responses
 from core.engine.agent_requests import take_ask
 from core.engine.output_limits import Allowance
 from core.engine.updates import HISTORY_KINDS, record_updates
+from core.requests.bodies import Kind
 from core.requests.responses import cancelled
-from core.requests.rows import Kind, detach_requests, withdraw_request
+from core.requests.rows import detach_requests, withdraw_request
 from core.store import Db
 from core.tasks import Tasks, wait_for_event
 

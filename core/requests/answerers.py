@@ -30,9 +30,9 @@ def check_may_answer(
         require_role(person, Role.ADMIN, what)
     fix = f"An admin can add `{person.account.key}` to the repository's `approvers`."
     require_decider(config, person, get_ownership(db, request.conversation_id), "answer", fix)
-    if agrees and person.is_among(request.body.get("askers", ())):
+    if agrees and person.is_among(request.askers):
         raise Refusal(
-            f"The rule `{request.body['rule']}` needs someone other than who asked.",
+            f"The rule `{request.as_approval['rule']}` needs someone other than who asked.",
             fix="Have an approver or an admin answer who has not prompted this agent.",
         )
 
@@ -41,7 +41,8 @@ def is_for_admins(request: Request) -> str:
     """What agreeing would do, if only an admin may."""
     if request.kind == "settings":
         return "Trusting an agent's settings"
-    return "Going past a daily budget" if request.kind == "budget" and "day" in request.body else ""
+    is_daily = request.kind == "budget" and "day" in request.as_budget
+    return "Going past a daily budget" if is_daily else ""
 
 
 def too_late(request: Request) -> Refusal:

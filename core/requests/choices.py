@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from core.agents.traffic import Json
 from core.requests.actions import ToolAction
+from core.requests.bodies import ApprovalBody
 from core.requests.questions import Field, fields_of, main_choice
 from core.requests.rows import Request
 
@@ -32,19 +32,19 @@ _STOP = Choice("stop", "Stop here", False)
 
 
 def action_of(request: Request) -> ToolAction:
-    return ToolAction(**request.body["action"])
+    return ToolAction(**request.as_approval["action"])
 
 
 def question_fields(request: Request) -> list[Field]:
-    return fields_of(request.body["schema"])
+    return fields_of(request.as_question["schema"])
 
 
 def choices_for(request: Request) -> list[Choice]:
     match request.kind:
         case "approval":
-            return _approval_choices(request.body)
+            return _approval_choices(request.as_approval)
         case "plan":
-            moving = [SEPARATE_WORKTREE] if request.body["movable"] else []
+            moving = [SEPARATE_WORKTREE] if request.as_plan["movable"] else []
             return [APPROVE, *moving, REQUEST_CHANGES]
         case "question":
             return [*_question_choices(question_fields(request)), DECLINE]
@@ -56,7 +56,7 @@ def choices_for(request: Request) -> list[Choice]:
             return [Choice("continue", "Trust these files", True), _STOP]
 
 
-def _approval_choices(body: Json) -> list[Choice]:
+def _approval_choices(body: ApprovalBody) -> list[Choice]:
     def own(kind: str) -> list[Choice]:
         return [
             Choice(str(at), option["name"].strip() or kind, kind.startswith("allow"))

@@ -10,7 +10,7 @@ from core.store import Db
 
 def fingerprint_of(draft: NewRequest | Request) -> str:
     if draft.kind == "approval":
-        return ToolAction(**draft.body["action"]).fingerprint
+        return ToolAction(**draft.as_approval["action"]).fingerprint
     return digest(draft.kind, *(draft.body.get(k) for k in ("plan", "message", "schema", "url")))
 
 
@@ -20,7 +20,7 @@ def add_grant(db: Db, request: Request, *, once: bool) -> None:
         "grants",
         conversation_id=request.conversation_id,
         request_id=request.id,
-        fingerprint=request.body["fingerprint" if once else "scope"],
+        fingerprint=request.body["fingerprint"] if once else request.as_approval["scope"],
         once=once,
     )
 
@@ -46,7 +46,7 @@ def spend_grant(
 
     A yes does not count if it is by someone in `lapsed`.
     """
-    scope = None if draft.body.get("askers") else draft.body.get("scope")
+    scope = draft.as_approval["scope"] if draft.kind == "approval" and not draft.askers else None
     for grant in db.all(
         "SELECT * FROM grants WHERE conversation_id = ? AND fingerprint = iif(once, ?, ?)"
         " ORDER BY once DESC",
@@ -58,7 +58,7 @@ def spend_grant(
     else:
         return None
     db.change("DELETE FROM grants WHERE id = ? AND once", grant["id"])
-    if answer.agrees and answer.person in draft.body.get("askers", ()):
+    if answer.agrees and answer.person in draft.askers:
         return None
     decision = f"{answer.label} (an earlier answer)"
     add_audit_entry(db, AuditEntry(now, conversation_id, answer.person, decision, draft.subject))

@@ -3,8 +3,9 @@
 import json
 
 from core.agents.traffic import Json
+from core.requests.bodies import HasBody, Kind
 from core.requests.choices import SEPARATE_WORKTREE, action_of
-from core.requests.rows import Answer, Kind, Request
+from core.requests.rows import Answer, Request
 
 
 def cancelled(kind: Kind) -> Json:
@@ -20,12 +21,13 @@ def once(options: list[Json], *, allow: bool) -> Json:
     return _selected(found) if found else cancelled("approval")
 
 
-def response_to(kind: Kind, body: Json, answer: Answer, *, repeated: bool = False) -> Json:
+def response_to(request: HasBody, answer: Answer, *, repeated: bool = False) -> Json:
     """`repeated`: the answer was given to an earlier call, whose options may have differed."""
+    kind = request.kind
     if kind in ("question", "link"):
         content = {"content": answer.values} if kind == "question" else {}
         return {"action": "accept", **content} if answer.agrees else {"action": "decline"}
-    options = body["options"]
+    options = request.as_plan["options"] if kind == "plan" else request.as_approval["options"]
     if repeated:
         # Where only an "always" can allow, it stands if it is the very one that was chosen.
         same = [option for option in options if option["name"].strip() == answer.label]
@@ -41,7 +43,7 @@ def _selected(option: Json) -> Json:
 
 
 def answer_as_text(request: Request) -> str:
-    answer, body = request.answer, request.body
+    answer = request.answer
     assert answer
     who = answer.name
     match request.kind:
@@ -54,11 +56,14 @@ def answer_as_text(request: Request) -> str:
         case "plan":
             moved = " You are now in a new worktree: work only in your present folder."
             moved = moved if answer.choice == SEPARATE_WORKTREE.id else ""
-            text = f"{who} approved your plan.{moved} Implement it now:\n\n{body['plan']}"
+            text = (
+                f"{who} approved your plan.{moved} Implement it now:\n\n{request.as_plan['plan']}"
+            )
         case _:
             said = "declined to answer." if not answer.note else "replied in words."
             if answer.agrees:
                 values = json.dumps(answer.values, ensure_ascii=False)
                 said = f"answered: {answer.label}\n{values}" if answer.values else "agreed."
-            text = f"You asked: {body['message']}\n{who} {said}"
+            asked = request.as_link if request.kind == "link" else request.as_question
+            text = f"You asked: {asked['message']}\n{who} {said}"
     return f"{text}\n{who} says:\n{answer.note}" if answer.note else text

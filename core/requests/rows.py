@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from core.access.audit import AuditEntry, add_audit_entry
 from core.delivery.plain import shorten
 from core.delivery.showings import CardKey, Priority, redraw, redraw_header, show_in_conversation
+from core.requests.bodies import Body, HasBody, Kind
 from core.store import Db, Signal
 
 REQUEST_CLOSED = Signal[str]("request closed")
@@ -18,16 +19,15 @@ REQUEST_CLOSED = Signal[str]("request closed")
 _UNSEEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060-\u2069\ud800-\udfff]|\r(?!\n)"
 )
-Kind = Literal["approval", "plan", "question", "link", "budget", "settings"]
 
 
 @dataclass(frozen=True)
-class NewRequest:
+class NewRequest(HasBody):
     """A request that has not been opened, and may not need to be."""
 
     kind: Kind
     subject: str
-    body: dict[str, Any]
+    body: Body
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,14 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Request:
+class Request(HasBody):
     id: int
     conversation_id: str
     turn_id: int | None
     kind: Kind
     title: str
     """One line, for lists and the audit."""
-    body: dict[str, Any]
+    body: Body
     state: Literal["open", "settled", "delivered", "withdrawn"]
     answer: Answer | None
     created_at: float

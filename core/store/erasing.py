@@ -6,20 +6,22 @@ is not enough, since it misses the copies that are left when rows move between p
 
 import sqlite3
 
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 from core.store.store import Db, Signal
 
 ERASURE_DUE = Signal[None]("erasure due")
 
+_IS_DUE = Setting[bool]("erasure_due")
+
 
 def ask_for_erasure(db: Db) -> None:
     """Call it in the transaction that deletes."""
-    set_setting(db, "store", "erasure_due", True)
+    _IS_DUE.set(db, "store", True)
     db.signal(ERASURE_DUE, None)
 
 
 def is_erasure_due(db: Db) -> bool:
-    return bool(get_setting(db, "store", "erasure_due"))
+    return bool(_IS_DUE.get(db, "store"))
 
 
 def merge_search_index(db: sqlite3.Connection) -> None:
@@ -33,4 +35,4 @@ def erase_deleted_text(db: Db) -> None:
     db.execute("VACUUM")
     is_blocked = db.value("PRAGMA wal_checkpoint(TRUNCATE)")
     if not is_blocked:
-        set_setting(db, "store", "erasure_due", None)
+        _IS_DUE.set(db, "store", None)

@@ -106,22 +106,26 @@ def _title(request: Request) -> str:
 
 
 def _content(request: Request, conversation: Conversation) -> list[Block]:
-    body = request.body
     match request.kind:
         case "approval":
             return _action(request, conversation)
         case "plan":
-            return [Markdown(body["plan"])]
+            return [Markdown(request.as_plan["plan"])]
         case "question":
-            return [Markdown(body["message"] or "…"), *_outline(question_fields(request))]
+            return [
+                Markdown(request.as_question["message"] or "…"),
+                *_outline(question_fields(request)),
+            ]
         case "link":
-            return [Text(body["message"] or "…"), Code(visible(body["url"]), "", "link.txt")]
+            link = request.as_link
+            return [Text(link["message"] or "…"), Code(visible(link["url"]), "", "link.txt")]
         case "budget":
-            spent, limit = (money(body[key], conversation.currency) for key in ("spent", "limit"))
+            spent = money(request.as_budget["spent"], conversation.currency)
+            limit = money(request.as_budget["limit"], conversation.currency)
             return [Text(f"{spent} of {limit} is spent, so the next message is held back.")]
         case "settings":
             blocks: list[Block] = [Text("These files can stop the agent asking, or run commands.")]
-            for file in body["files"]:
+            for file in request.as_settings["files"]:
                 blocks.append(Text(f"`{visible(file['name'])}`"))
                 if file["text"] is None:
                     blocks.append(Note("Not shown, as it may hold keys. Read it in the worktree."))
@@ -131,7 +135,7 @@ def _content(request: Request, conversation: Conversation) -> list[Block]:
 
 
 def _action(request: Request, conversation: Conversation) -> list[Block]:
-    guarded = request.body.get("guarded", [])
+    guarded = request.as_approval.get("guarded", [])
     action = action_of(request).without_text_of(guarded)
     blocks: list[Block] = []
     if action.command:
@@ -148,7 +152,7 @@ def _action(request: Request, conversation: Conversation) -> list[Block]:
         blocks.append(Note(visible(f"`{path}` is guarded, so what is written there is not shown.")))
     for path in action.replaced:
         blocks.append(Text(visible(f"This replaces all that is in `{path}`.")))
-    for path, real in request.body["links"].items():
+    for path, real in request.as_approval["links"].items():
         blocks.append(Text(visible(f"`{path}` leads to `{real}`.")))
     if action.command and action.cwd != str(conversation.folder):
         blocks.append(Note(visible(f"In `{action.cwd}`")))
@@ -169,14 +173,14 @@ def _outline(fields: list[Field]) -> list[Block]:
 
 
 def _hints(request: Request, conversation: Conversation) -> list[str]:
-    body = request.body
     match request.kind:
-        case "approval" if body["askers"]:
-            return [f"The rule `{body['rule']}` needs someone other than who asked to allow this."]
+        case "approval" if request.askers:
+            rule = request.as_approval["rule"]
+            return [f"The rule `{rule}` needs someone other than who asked to allow this."]
         case "approval":
-            hints = [f"This could not be checked against the rule `{body['rule']}`."] * bool(
-                body["rule"]
-            )
+            hints = []
+            if rule := request.as_approval["rule"]:
+                hints.append(f"This could not be checked against the rule `{rule}`.")
             if FOR_CONVERSATION in choices_for(request) and action_of(request).is_about_files:
                 hints.append(
                     f"For this conversation: any {action_of(request).kind} of these files."
@@ -187,6 +191,7 @@ def _hints(request: Request, conversation: Conversation) -> list[str]:
         case "question":
             return ["You can also answer with a reply here."]
         case "budget":
+            body = request.as_budget
             more = f"Continue allows another {money(body['step'], conversation.currency)}"
             return [f"{more} today. Only an admin can." if "day" in body else f"{more}."]
         case "settings":
@@ -205,8 +210,8 @@ def _controls(request: Request, *marks: str) -> tuple[tuple[Button, ...], tuple[
 
     buttons = [control(each) for each in choices if not (many and each.id.isdecimal())]
     menu = [control(each) for each in choices if many and each.id.isdecimal()]
-    if request.kind == "link" and re.fullmatch(r"https?://[!-~]{1,500}", request.body["url"]):
-        buttons.insert(0, Button("Open the link", url=request.body["url"]))
+    if request.kind == "link" and re.fullmatch(r"https?://[!-~]{1,500}", request.as_link["url"]):
+        buttons.insert(0, Button("Open the link", url=request.as_link["url"]))
     return tuple(buttons), tuple(menu)
 
 
@@ -216,7 +221,7 @@ def answer_form(request: Request, choice: Choice, *marks: str) -> forms.Form:
         note = forms.FormField(NOTE, "What should it do instead?", "text", required=True)
         return forms.Form(choice.label, action, (note,), intro=request.title)
     fields = tuple(map(_form_field, question_fields(request)))
-    return forms.Form("Answer", action, fields, intro=shorten(request.body["message"], 1500))
+    return forms.Form("Answer", action, fields, intro=shorten(request.as_question["message"], 1500))
 
 
 def _hint(field: Field) -> str:

@@ -18,26 +18,28 @@ from core.delivery.surface import DeliveryError
 from core.delivery.threads import conversation_at
 from core.delivery.withholding import TURNED_AWAY, WITHHELD
 from core.store import Db
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 
 log = logging.getLogger(__name__)
 _A_CHANNEL = "A channel that I write to"
-_TOLD = "withheld"
+
+_TOLD = Setting[list[int]]("withheld")
+"""The id of the showing that caused a telling, and its drawn version at the time."""
 
 
 def _is_told(db: Db, scope: str) -> bool:
     """A telling holds until the card that caused it has been drawn."""
-    told = get_setting(db, scope, _TOLD)
+    told = _TOLD.get(db, scope)
     if not told:
         return False
     showing_id, version = told
-    return version is not None and drawn_version(db, showing_id) == version
+    return drawn_version(db, showing_id) == version
 
 
 def _tell_once(db: Db, scope: str, showing: Showing, places: list[Place], card: Card) -> None:
     if not _is_told(db, scope):
         drawn = drawn_version(db, showing.id)
-        set_setting(db, scope, _TOLD, [showing.id, drawn])
+        _TOLD.set(db, scope, None if drawn is None else [showing.id, drawn])
         log.warning("%s has outsiders, so nothing more is posted there.", scope)
         for place in places:
             post_notice(db, place, card)

@@ -10,7 +10,7 @@ import pytest
 from core.conversations.turn_events import subscribe
 from core.conversations.turns import Ending, Prompt, end_turn, queue_turn, start_next_turn
 from core.store import Db, Store, migrate
-from core.store.settings import set_setting
+from core.store.settings import Setting
 from core.store.store import connect
 from core.tasks import Tasks
 from tests.support.seeding import seed
@@ -152,7 +152,7 @@ async def test_an_upgrade_keeps_the_ends_that_a_mark_had_not_passed(tmp_path, en
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(migrate, "files", lambda package: tmp_path)
         with closing(connect(tmp_path / "old.db")) as db:
-            set_setting(db, "turn ends", "checks", MARK)
+            Setting("checks").set(db, "turn ends", MARK)
             for text, seconds in ended.items():
                 turn_id = queue_turn(db, seed(db, "Task"), Prompt("slack:UMINA", "mina", text), 0)
                 db.update("turns", turn_id, state="ended", started_at=0, ended_at=MARK + seconds)

@@ -5,7 +5,7 @@ import pytest
 
 from core.errors import Refusal
 from core.store import Signal, Store
-from core.store.settings import get_setting, set_setting
+from core.store.settings import Setting
 from tests.support.chat import eventually
 
 CHANGED = Signal[int]("changed")
@@ -22,7 +22,7 @@ async def test_a_failed_transaction_leaves_no_row_and_no_signal(store):
     store.listen(CHANGED, heard.append)
 
     def change(db, value):
-        set_setting(db, "test", "value", value)
+        Setting("value").set(db, "test", value)
         db.signal(CHANGED, value)
         if value == 2:
             raise Refusal("No.")
@@ -30,7 +30,7 @@ async def test_a_failed_transaction_leaves_no_row_and_no_signal(store):
     await store.run(change, 1)
     with pytest.raises(Refusal):
         await store.run(change, 2)
-    assert (await store.run(get_setting, "test", "value"), heard) == (1, [1])
+    assert (await store.run(Setting("value").get, "test"), heard) == (1, [1])
 
 
 async def test_work_waits_while_the_disk_is_full(store):
@@ -39,13 +39,13 @@ async def test_work_waits_while_the_disk_is_full(store):
 
     def write(db):
         db.execute(f"PRAGMA max_page_count = {room[0]}")
-        set_setting(db, "test", "big", "x" * 100_000)
+        Setting("big").set(db, "test", "x" * 100_000)
 
     writing = asyncio.create_task(store.run(write))
     await eventually(lambda: store.is_full)
     room[0] += 1000
     await writing
-    assert len(await store.run(get_setting, "test", "big")) == 100_000
+    assert len(await store.run(Setting("big").get, "test")) == 100_000
 
 
 def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
