@@ -14,8 +14,8 @@ from bot.framework.calls import Call, Press
 from bot.framework.channels import check_channel
 from bot.framework.feature import Command, Scope
 from bot.start.late_replies import answer_late_reply
+from bot.start.messages import follow_up, start_task
 from bot.start.pending import fetch_answered
-from bot.start.start import follow_up, start_task
 from core.access.people import Account, Person, Role, remember_account, require_role
 from core.conversations.records import Conversation, find_conversation
 from core.delivery.cards import Card

@@ -8,7 +8,7 @@ import pytest
 
 from bot.daemon import _assemble
 from bot.framework.calls import Call, Task
-from bot.start.start import start_task
+from bot.start.messages import start_task
 from bot.start.work import Start, start_work
 from core.access.people import OPERATOR, identify
 from core.config import Config

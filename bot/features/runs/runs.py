@@ -13,7 +13,7 @@ from bot.features.runs.cards import can_be_fixed, run_card
 from bot.framework.app import App
 from bot.framework.calls import Call, Press
 from bot.framework.feature import Command, Feature, Handler
-from bot.start.start import queue_prompt
+from bot.start.messages import queue_prompt
 from core.access.audit import AuditEntry, add_audit_entry
 from core.conversations.prompt_notes import quoted
 from core.conversations.shared_extras import SUBJECT

@@ -9,7 +9,7 @@ from bot.features.shipping.pr_news import report_news
 from bot.framework.app import App
 from bot.framework.calls import Call, Press
 from bot.framework.feature import Command, Feature, Handler
-from bot.start.start import queue_prompt
+from bot.start.messages import queue_prompt
 from core.config import Config
 from core.conversations.creating import CARRIES_ON
 from core.conversations.lookups import first_turn_with_changes

@@ -14,7 +14,7 @@ from bot.framework.app import App
 from bot.framework.calls import Call
 from bot.framework.feature import Command, Feature
 from bot.framework.words import count
-from bot.start.start import queue_prompt
+from bot.start.messages import queue_prompt
 from core.changes.guarded import fetch_guard
 from core.conversations.prompt_notes import quoted
 from core.conversations.shared_extras import SUBJECT

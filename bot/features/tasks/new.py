@@ -11,10 +11,10 @@ from bot.framework.calls import Call, Press, Task, say_in
 from bot.framework.feature import Command, Feature, Handler, Scope
 from bot.start.beside import holds_one_conversation
 from bot.start.defaults import get_defaults
+from bot.start.messages import start_for, start_or_hold, start_task
 from bot.start.options import OPTION_NAMES, Unclear, parse_options, parse_task
 from bot.start.pending import GONE, Held, HeldIncoming, get_held, let_go
 from bot.start.resolve import choose_agent, choose_repo
-from bot.start.start import start_for, start_or_hold, start_task
 from core.conversations.creating import title_from
 from core.conversations.records import Conversation, find_conversation, update_conversation
 from core.delivery.cards import Button, Card, Text, act

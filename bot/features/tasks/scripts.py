@@ -7,8 +7,8 @@ from bot.framework.app import App
 from bot.framework.calls import Task
 from bot.framework.channels import check_channel
 from bot.framework.feature import Feature
+from bot.start.messages import queue_prompt
 from bot.start.options import parse_task
-from bot.start.start import queue_prompt
 from bot.start.work import Start, start_work
 from core.access.people import OPERATOR, identify
 from core.conversations.records import STATUS_LABELS, get_conversation

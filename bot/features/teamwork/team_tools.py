@@ -13,7 +13,7 @@ from bot.framework.app import App
 from bot.framework.calls import Task
 from bot.mcp.tool import Arguments, Tool
 from bot.start.beside import check_room_beside, holds_one_conversation
-from bot.start.start import queue_prompt
+from bot.start.messages import queue_prompt
 from bot.start.work import Start, start_work
 from core.changes.guarded import fetch_guard
 from core.conversations.records import (

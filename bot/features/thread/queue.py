@@ -7,7 +7,7 @@ from bot.features.thread.queue_cards import queue_card, queued_card
 from bot.framework.app import App
 from bot.framework.calls import Call, Press
 from bot.framework.feature import Command, Feature, Handler
-from bot.start.start import prompt_from, queue_prompt
+from bot.start.messages import prompt_from, queue_prompt
 from core.access.people import Person
 from core.conversations import queueing
 from core.conversations.askers import add_askers
