@@ -166,20 +166,6 @@ async def test_overlaps_shared_folders_and_idle_clean_up(platform, daemon):
     await first.wait_for("released by mina")
     assert not await rivals.find("same files")
 
-    await daemon.stop()
-    daemon.query("UPDATE recoveries SET released_at = released_at - 31 * 86400")
-    await daemon.start()
-    await eventually(lambda: not daemon.query("SELECT 1 FROM recoveries WHERE ref NOT NULL"))
-    assert not git(daemon.repo, "for-each-ref", "refs/threadhand/recovery")
-    assert not [*folder.parent.glob(".released/*"), *daemon.repo.glob(".git/*-released/*")]
-    folder.mkdir()
-    (folder / "saved late").touch()
-    await mina.reply(guest, "[[say Back.]]")
-    said = (await guest.wait_for("Its uncommitted work is gone")).text
-    assert str(next(folder.parent.glob("*-found-*/saved late")).parent) in said
-    await guest.wait_for("Back.")
-    assert git(folder, "branch", "--show-current") == f"agent/{first_id}"
-
 
 async def test_a_sandboxed_agent_loses_no_commit_to_a_release(platform, daemon):
     commit_files(daemon.repo, {".gitignore": ".env\nnode_modules/\n"})

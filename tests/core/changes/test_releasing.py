@@ -1,19 +1,24 @@
 """Releasing a worktree, and restoring it."""
 
+import time
+
 import pytest
 
 from core.changes.releasing import StakesChanged, fetch_stakes, release_worktree
+from core.changes.tidying import tidy_up
+from core.conversations.services import Hooks
 from core.errors import Refusal
+from core.store import Db
 from core.workspaces.prepare import prepare_folder
-from core.workspaces.recoveries import drop_recovery, last_recovery, restore_worktree
-from tests.support.repos import commit_files, git
+from core.workspaces.recoveries import restore_worktree
+from tests.support.repos import commit_files, git, make_repo
 
 
 @pytest.fixture
 async def chat(loop):
     """Its worktree has a commit of its own, and an uncommitted change."""
     loop.add_repo({".gitignore": "*.local\n", "menu.txt": "tea\n"})
-    await loop.start()
+    await loop.start(Hooks(restore=(lambda row: restore_worktree(loop.services, row),)))
     chat = await loop.chat("shop")
     folder = (await prepare_folder(loop.services, chat.id)).folder
     commit_files(folder, {"prices.txt": "3\n"})
@@ -98,12 +103,23 @@ async def test_a_restore_moves_aside_what_it_finds_in_its_place(loop, chat):
     assert str(found) in await chat.notices()
 
 
-async def test_once_its_recovery_has_expired_it_comes_from_its_branch_and_says_so(loop, chat):
-    folder = await chat.folder()
+async def test_after_30_days_a_message_makes_it_again_from_its_branch(loop, chat):
+    guest, folder = await loop.chat("shop", host=await chat.row()), await chat.folder()
+    await release(loop, guest)
+    make_repo(folder / "nested")
     await release(loop, chat)
-    await drop_recovery(loop.store, await loop.store.run(last_recovery, folder))
+    await loop.store.run(Db.change, "UPDATE recoveries SET released_at = released_at - 31 * 86400")
 
-    await restore(loop, chat)
+    await tidy_up(loop.engine, time.time())
 
+    assert not await loop.store.run(Db.all, "SELECT 1 FROM recoveries WHERE ref NOT NULL")
+    assert not git(loop.repo, "for-each-ref", "refs/threadhand/recovery")
+    assert not [*folder.parent.glob(".released/*"), *loop.repo.glob(".git/*-released/*")]
+    folder.mkdir()
+    (folder / "saved late").touch()
+    assert await guest.said((await guest.play("[[say Back.]]")).id) == "Back."
+    told = await guest.notices()
+    assert "Its uncommitted work is gone: the 30 days are over." in told
+    assert str(next(folder.parent.glob("*-found-*/saved late")).parent) in told
+    assert git(folder, "branch", "--show-current") == f"agent/{chat.id}"
     assert (folder / "prices.txt").exists() and (folder / "menu.txt").read_text() == "tea\n"
-    assert "Its uncommitted work is gone: the 30 days are over." in await chat.notices()
