@@ -39,6 +39,7 @@ async def test_what_an_agent_can_reach(platform, daemon, level):
         (home / name).parent.mkdir()
         (home / name).write_text(text)
     daemon.env["DAEMON_ONLY"] = secret
+    daemon.forked = False  # So that `/proc` has it.
     await daemon.start(**isolated(level), agents={"scripted": {"state": [".scripted"]}})
     mina = platform.person("mina")
     other = await mina.mention("[[unasked echo draft > draft.txt]]")

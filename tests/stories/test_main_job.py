@@ -6,6 +6,7 @@ from tests.support.repos import git
 
 @everywhere
 async def test_from_a_mention_to_a_result_and_on(platform, daemon):
+    daemon.forked = False
     await daemon.start()
     mina, noor, eve = (platform.person(name) for name in ("mina", "noor", "eve"))
     thread = await mina.mention(

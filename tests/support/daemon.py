@@ -18,6 +18,7 @@ import psutil
 import tomli_w
 
 from tests.support.chat import eventually
+from tests.support.forked import ForkedProcess
 from tests.support.repos import GIT_CONFIG, make_repo
 from tests.support.sandbox import require_sandbox, why_no_sandbox
 
@@ -41,6 +42,8 @@ def merge(base, changes):
 
 class Daemon:
     program = "bot"
+    forked = True
+    """False starts a new interpreter, as people do. So does `speed=1`."""
 
     def __init__(self, folder, *platforms, speed=20):
         self.folder, self.platforms, self.speed = folder, platforms, speed
@@ -90,16 +93,7 @@ class Daemon:
         chat_is_on = any(platform.name != "web" for platform in self.platforms)
         if self.config.get("isolation", "sandbox" if chat_is_on else "host") == "sandbox":
             require_sandbox()
-        hasty = ("tests.support.hasty_daemon", str(self.speed))
-        with self.log_file.open("a") as log:
-            self.process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", *(hasty if self.speed != 1 else [self.program])),
-                *("run", "--config", self.config_file),
-                env=self.env,
-                cwd=self.folder,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=log,
-            )
+        self.process = await self._launch("run", "--config", self.config_file)
         try:
             said = await asyncio.wait_for(self.process.stdout.readuntil(b"is ready."), 60)
         except asyncio.IncompleteReadError:
@@ -108,6 +102,25 @@ class Daemon:
         self.sign_in_link, self.console_url = (link[0], link[1]) if link else (None, None)
         for platform in self.platforms:
             await platform.wait_until_connected(self)
+
+    async def _launch(self, *args):
+        module = self.program
+        if self.speed != 1:
+            module, args = "tests.support.hasty_daemon", (str(self.speed), *args)
+            if self.forked and self.env["PYTHONPATH"] == str(ROOT):
+                process = ForkedProcess()
+                return await process.start(module, args, self.env, self.folder, self.log_file)
+        with self.log_file.open("a") as log:
+            return await asyncio.create_subprocess_exec(
+                sys.executable,
+                "-m",
+                module,
+                *args,
+                env=self.env,
+                cwd=self.folder,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=log,
+            )
 
     async def stop(self):
         if self.process and self.process.returncode is None:
