@@ -233,21 +233,23 @@ def _mark_restored(
 async def drop_recovery(store: Store, saved: Recovery) -> None:
     """For good. Hold `worktree_lock`."""
     assert saved.ref
-    untouched = await store.run(_released_ever_since, saved)
+    is_unused = await store.run(_is_unused_since, saved)
     for folder in (saved.shelf.files, saved.shelf.git_dir):
         await asyncio.to_thread(delete_folder, folder)
     await Checkout(Path(saved.repo_path)).ask("update-ref", "-d", saved.ref)
-    if untouched and untouched.git_dir:
-        await SnapshotStore(untouched.checkout).drop()
+    if is_unused:
+        worktree = Path(saved.folder)
+        git_dir = saved.shelf.git_dir.parents[1] / "worktrees" / worktree.name
+        await SnapshotStore(Checkout(worktree, git_dir)).drop()
     await store.run(
         Db.change, "UPDATE recoveries SET ref = NULL, files = '' WHERE ref = ?", saved.ref
     )
 
 
-def _released_ever_since(db: Db, recovery: Recovery) -> Conversation | None:
-    """One of that folder's conversations, if none of them has been used since."""
-    rows = db.all("SELECT * FROM conversation_rows WHERE folder = ?", recovery.folder)
-    found = [Conversation.from_row(row) for row in rows]
-    if all(c.worktree == "released" and c.updated_at < recovery.released_at for c in found):
-        return next(iter(found), None)
-    return None
+def _is_unused_since(db: Db, recovery: Recovery) -> bool:
+    """Whether each of that folder's conversations has stayed released, or is deleted."""
+    sql = (
+        "SELECT 1 FROM conversations WHERE folder = ?"
+        " AND (worktree != 'released' OR updated_at >= ?)"
+    )
+    return bool(recovery.folder) and not db.value(sql, recovery.folder, recovery.released_at)

@@ -11,6 +11,7 @@ from core.errors import Refusal
 from core.store import Db
 from core.workspaces.prepare import prepare_folder
 from core.workspaces.recoveries import restore_worktree
+from core.worktrees.snapshot_store import SnapshotStore
 from tests.support.repos import commit_files, git, make_repo
 
 
@@ -123,3 +124,15 @@ async def test_after_30_days_a_message_makes_it_again_from_its_branch(loop, chat
     assert str(next(folder.parent.glob("*-found-*/saved late")).parent) in told
     assert git(folder, "branch", "--show-current") == f"agent/{chat.id}"
     assert (folder / "prices.txt").exists() and (folder / "menu.txt").read_text() == "tea\n"
+
+
+async def test_checkpoints_that_a_crash_in_delete_left_go_with_the_released_work(loop, chat):
+    await chat.play("[[unasked echo draft > untracked.txt]]")
+    snapshots = SnapshotStore((await chat.row()).checkout).objects
+    await release(loop, chat)
+    await loop.store.run(Db.change, "DELETE FROM conversations")
+    await loop.store.run(Db.change, "UPDATE recoveries SET released_at = 0")
+    assert snapshots.is_dir()
+
+    await tidy_up(loop.engine, time.time())
+    assert not snapshots.exists()
