@@ -8,7 +8,12 @@ from pathlib import Path
 from core.errors import Refusal
 from core.worktrees.base import current_branch
 from core.worktrees.git import Checkout
-from core.worktrees.private_branches import is_private, list_marked, mark_private
+from core.worktrees.private_branches import (
+    is_private,
+    list_marked,
+    mark_private,
+    switch_to_new_branch,
+)
 
 repo_locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 """Held while a worktree is registered or removed: git fails on another's half-made folder."""
@@ -76,8 +81,7 @@ async def add_worktree(
 
 async def put_on_new_branch(checkout: Checkout, branch: str) -> None:
     """The branch tracks nothing, so a bare `git push` cannot move its base."""
-    await checkout.git("checkout", "--quiet", "--no-track", "-b", branch)
-    await mark_private(checkout, branch)
+    await switch_to_new_branch(checkout, branch)
 
 
 async def put_on_existing_branch(checkout: Checkout, branch: str, commit: str) -> str:

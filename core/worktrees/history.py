@@ -17,7 +17,7 @@ from pathlib import Path
 from core.processes.untrusted import UntrustedFolder
 from core.processes.view import common_dir, history_dir
 from core.worktrees.git import Checkout
-from core.worktrees.private_branches import SHARED_REFS, is_private, list_marked
+from core.worktrees.private_branches import list_shared_refs
 
 PACK_REACHED = (
     "pack-objects", "-q", "--revs", "--missing=allow-any", "--non-empty",
@@ -51,7 +51,7 @@ class History:
     async def update(self) -> dict[str, str]:
         """Copy what is new. Returns the shared refs, each with its object."""
         async with _locks.setdefault(self._root, asyncio.Lock()):
-            refs = await self._list_shared_refs()
+            refs = await list_shared_refs(self._checkout)
             (self.objects / "pack").mkdir(parents=True, exist_ok=True)
             shallow = _read_text(self._common / "shallow")
             # A shallow clone that was deepened has more history behind the same tips.
@@ -69,14 +69,6 @@ class History:
         alone = await self._as_repository()
         answers = await alone.git("cat-file", "--batch-check=%(objectname)", lines=ids)
         return [line.split()[0] for line in answers.splitlines() if line.endswith(" missing")]
-
-    async def _list_shared_refs(self) -> dict[str, str]:
-        listing, marked = await asyncio.gather(
-            self._checkout.git("for-each-ref", "--format=%(objectname) %(refname)", *SHARED_REFS),
-            list_marked(self._checkout),
-        )
-        pairs = (line.split(" ") for line in listing.split("\n") if line)
-        return {ref: target for target, ref in pairs if not is_private(ref, marked)}
 
     async def _copy(self, new: set[str], copied: set[str]) -> None:
         into = replace(self._checkout, objects=(self.objects, self._common / "objects"))

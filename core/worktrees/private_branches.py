@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from core.worktrees.git import Checkout, GitError, GitUnanswered
 
-SHARED_REFS = ("refs/heads", "refs/remotes", "refs/tags")
+_SHARED_REFS = ("refs/heads", "refs/remotes", "refs/tags")
 """Where the repository's own history is, apart from the private branches."""
 _PREFIXES = ("refs/heads/agent/", "refs/heads/recovered/")
 _KEY = "threadhand"
@@ -36,11 +36,38 @@ async def mark_private(repo: Checkout, branch: str, owner: str = "") -> None:
         await repo.git("config", f"branch.{branch}.{_KEY}", owner)
 
 
+async def switch_to_new_branch(checkout: Checkout, branch: str) -> None:
+    """Make the branch at HEAD, tracking nothing. It is private from its first moment."""
+    ref = f"refs/heads/{branch}"
+    needs_mark = not is_private(ref, ()) and not await checkout.ask("show-ref", "--verify", ref)
+    if needs_mark:
+        await mark_private(checkout, branch)
+    try:
+        await checkout.git("checkout", "--quiet", "--no-track", "-b", branch)
+    except GitError:
+        if needs_mark:
+            await _remove_mark(checkout, branch)
+        raise
+
+
+async def _remove_mark(repo: Checkout, branch: str) -> None:
+    await repo.ask("config", "--unset", f"branch.{branch}.{_KEY}")
+
+
+async def list_shared_refs(repo: Checkout) -> dict[str, str]:
+    """The repository's own branches and tags and its remotes', each with its object."""
+    # A mark comes before its branch and goes after it, so one of the two looks finds it.
+    marked = await list_marked(repo)
+    listing = await repo.git("for-each-ref", "--format=%(objectname) %(refname)", *_SHARED_REFS)
+    marked |= await list_marked(repo)
+    pairs = (line.split(" ") for line in listing.split("\n") if line)
+    return {ref: target for target, ref in pairs if not is_private(ref, marked)}
+
+
 async def has_unshared_commits(repo: Checkout, branch: str) -> bool:
     """Whether only conversations' branches have its tip."""
-    ref, marked = f"refs/heads/{branch}", await list_marked(repo)
-    refs = (await repo.git("for-each-ref", "--format=%(refname)", *SHARED_REFS)).splitlines()
-    shared = [f"^{each}" for each in refs if each != ref and not is_private(each, marked)]
+    ref = f"refs/heads/{branch}"
+    shared = [f"^{each}" for each in await list_shared_refs(repo) if each != ref]
     walk = ("rev-list", "-1", "--ignore-missing", "--stdin")
     return bool(await repo.git(*walk, lines=[ref, *shared]))
 
@@ -56,4 +83,4 @@ async def leave_branch(repo: Checkout, branch: str, owner: str, *, was_there: bo
     if is_named_here or await has_unshared_commits(repo, branch):
         await mark_private(repo, branch, owner)
     else:
-        await repo.ask("config", "--unset", f"branch.{branch}.{_KEY}")
+        await _remove_mark(repo, branch)

@@ -14,7 +14,7 @@ from core.processes.view import private_git_dir
 from core.worktrees.base import current_branch
 from core.worktrees.create import add_worktree, repo_locks
 from core.worktrees.git import Checkout, GitError
-from core.worktrees.private_branches import mark_private
+from core.worktrees.private_branches import mark_private, switch_to_new_branch
 from core.worktrees.rewinding import rewind
 from core.worktrees.shelving import SetAside, delete_folder, is_cache, shelve, thin_out
 from core.worktrees.snapshot_store import SnapshotStore, with_snapshots
@@ -194,9 +194,11 @@ async def remake_worktree(repo: Checkout, folder: Path, branch: str | None, star
     tip = branch and await repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
     checkout = await add_worktree(repo, folder, tip or start)
     try:
-        if branch:
-            await checkout.git("checkout", "--quiet", *([] if tip else ["-b"]), branch, "--")
+        if branch and tip:
+            await checkout.git("checkout", "--quiet", branch, "--")
             await mark_private(checkout, branch)
+        elif branch:
+            await switch_to_new_branch(checkout, branch)
     except GitError as error:
         await remove_worktree(repo, folder, checkout.git_dir)
         raise Refusal(

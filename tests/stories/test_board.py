@@ -138,7 +138,7 @@ async def test_nobody_sees_what_they_cannot_read_and_a_long_board_pages(platform
         await eventually(lambda: not daemon.query(UNPLACED))
         assert "Merger terms" in (await boards.ask(ada)).text
 
-    assert "Merger" in (await boards.until(mina, "walrus", "walrus")).text
+    assert "walrus" in (await boards.until(mina, "Merger", "walrus")).text
     assert "Private" not in (await boards.ask(ada)).text
     board = await boards.ask(noor)
     assert "0 need an answer" in board.text and "Private notes" in board.text

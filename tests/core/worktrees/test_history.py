@@ -10,7 +10,7 @@ from core.worktrees import history
 from core.worktrees.create import add_worktree, list_branches, put_on_new_branch
 from core.worktrees.git import Checkout
 from core.worktrees.git_sync import GitSync
-from core.worktrees.private_branches import leave_branch
+from core.worktrees.private_branches import leave_branch, list_marked, list_shared_refs
 from core.worktrees.snapshots import scan
 from tests.support.real_agents import require
 from tests.support.repos import add_remote, commit_files, git, make_repo
@@ -71,6 +71,28 @@ async def test_the_name_of_a_released_branch_stays_private_though_it_has_no_comm
     await worktree(site, "two", "acquire-globex")
     await leave_branch(Checkout(site.repo), "acquire-globex", "mina", was_there=False)
     assert await list_branches(Checkout(site.repo)) == ["main"]
+
+
+async def test_a_named_branch_is_shared_at_no_step_of_its_making(site, monkeypatch):
+    repo, run, seen = Checkout(site.repo), Checkout.git, set()
+
+    async def run_and_look(self, *args, **options):
+        output = await run(self, *args, **options)
+        if self is not repo:
+            seen.update(await list_shared_refs(repo))
+        return output
+
+    monkeypatch.setattr(Checkout, "git", run_and_look)
+    await worktree(site, "two", "acquire-globex")
+    assert seen == {"refs/heads/main"}
+
+
+async def test_a_name_that_is_taken_leaves_no_mark(site):
+    git(site.repo, "branch", "feature")
+    for name, branch in (("two", "feature"), ("three", "feature/inner")):
+        with pytest.raises(Refusal):
+            await worktree(site, name, branch)
+    assert await list_marked(Checkout(site.repo)) == {}
 
 
 async def test_a_folder_listed_for_reading_does_not_show_a_repositorys_objects(site):
