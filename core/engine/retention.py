@@ -14,7 +14,7 @@ from core.delivery.notices import note_card, tell_conversation
 from core.engine.gates import read_settings_files
 from core.engine.live_agent import LiveAgent
 from core.engine.slot import Slot
-from core.errors import Refusal
+from core.errors import as_refusal
 from core.tasks import wait_for_event
 from core.workspaces.prepare import prepare_folder
 
@@ -135,7 +135,8 @@ class Keeper:
             # Settings that it would obey may need an admin's word, which only a turn asks for.
             if not await asyncio.to_thread(read_settings_files, profile, workspace):
                 await self.slot.occupy(conversation)
-        except Refusal as refusal:
+        except Exception as error:
+            refusal = as_refusal(error)
             log.warning("Could not start the agent of %s in advance: %s", self._id, refusal)
             await self.slot.release()
             await services.store.run(update_conversation, self._id, activity="")

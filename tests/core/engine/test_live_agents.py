@@ -1,6 +1,9 @@
 """When an agent is kept, when it is let go, and the limit on how many run."""
 
+import errno
+
 from core.conversations.pins import set_pinned
+from core.conversations.services import Hooks
 from tests.support.chat import eventually
 from tests.support.turn_loop import ALLOW
 
@@ -103,3 +106,20 @@ async def test_an_agent_that_waits_for_a_person_makes_room_if_no_other_can(loop)
 
     assert (await asking.ended(turn_id)).outcome == "waiting"
     assert await asking.open_requests() == [request]
+
+
+async def test_a_full_disk_while_an_agent_starts_ahead_is_no_bug_and_spoils_no_turn(loop, caplog):
+    errors = [OSError(errno.ENOSPC, "No space left on device")]
+
+    async def servers(conversation, link):
+        if errors:
+            raise errors.pop()
+        return []
+
+    await loop.start(Hooks(mcp_servers=(servers,)))
+    chat = await loop.chat()
+    loop.engine.warm(chat.id)
+    await eventually(lambda: "disk is full" in caplog.text)
+
+    assert (await chat.play("[[say Hello.]]")).outcome == "done"
+    assert "Traceback" not in caplog.text
