@@ -9,6 +9,7 @@ from core.errors import Refusal
 from core.worktrees.git import Checkout, GitError
 
 _LONGEST_FETCH = 120
+_FETCH_TRIES = 3
 _fetches: dict[tuple[Path, str], asyncio.Task[bool]] = {}
 
 
@@ -61,6 +62,22 @@ async def branch_from_remote(
         await repo.git("branch", "--no-track", branch, commit)
 
 
+async def fetch_tracking_branch(repo: Checkout, remote: str, branch: str, seconds: float) -> bool:
+    """Bring `refs/remotes/REMOTE/BRANCH` up to date. False if the remote has no such branch."""
+    refspec = f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}"
+    for tries_left in reversed(range(_FETCH_TRIES)):
+        try:
+            await repo.git("fetch", "--quiet", "--no-tags", remote, refspec, timeout=seconds)
+            break
+        except GitError as error:
+            if "couldn't find remote ref" in error.output:
+                return False
+            # Of two fetches at once, the later finds that the ref has moved under it, and fails.
+            if not tries_left or "cannot lock ref" not in error.output:
+                raise
+    return True
+
+
 async def _branch_name(repo: Checkout, wanted: str | None) -> str:
     return wanted or await current_branch(repo) or "HEAD"
 
@@ -79,11 +96,10 @@ async def _fetch(repo: Checkout, remote: str, branch: str, patience: float) -> b
     """Conversations that start together share a fetch, which goes on after they stop waiting."""
 
     async def fetch() -> bool:
-        refspec = f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}"
         try:
-            await repo.git("fetch", "--quiet", "--no-tags", remote, refspec, timeout=_LONGEST_FETCH)
-        except GitError as error:
-            return "couldn't find remote ref" in error.output
+            await fetch_tracking_branch(repo, remote, branch, _LONGEST_FETCH)
+        except GitError:
+            return False
         finally:
             del _fetches[key]
         return True

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.errors import Refusal
+from core.worktrees.base import fetch_tracking_branch
 from core.worktrees.git import Checkout, GitError, GitUnanswered, printable
 from core.worktrees.snapshot_store import SnapshotStore
 from core.worktrees.snapshots import changes_between, files_lock, scan_from_index
@@ -89,19 +90,16 @@ async def move_branch(checkout: Checkout, old: str | None, new: str, why: str) -
 
 async def fetch_branch(repo: Checkout, remote: str, branch: str) -> str | None:
     """Its newest commit; None if the remote has no such branch."""
-    tracking = f"refs/remotes/{remote}/{branch}"
-    fetch = ("fetch", "--quiet", "--no-tags", remote, f"+refs/heads/{branch}:{tracking}")
     try:
-        await repo.git(*fetch, timeout=_NETWORK_SECONDS)
-    except GitError as error:
-        if "couldn't find remote ref" in error.output:
+        if not await fetch_tracking_branch(repo, remote, branch, _NETWORK_SECONDS):
             return None
+    except GitError as error:
         raise Refusal(
             f"`{branch}` could not be fetched from `{remote}`, so nothing was changed.",
             fix="Try again. The bot uses the git credentials of the user it runs as.",
             output=error.output,
         ) from None
-    return await tip_of(repo, tracking)
+    return await tip_of(repo, f"refs/remotes/{remote}/{branch}")
 
 
 async def push_branch(repo: Checkout, remote: str, branch: str, tip: str | None = None) -> bool:

@@ -6,7 +6,7 @@ import pytest
 from core.errors import Refusal
 from core.worktrees.git import Checkout
 from core.worktrees.merging import Conflict, merge_in
-from core.worktrees.publish import Author, commit_all, push_branch
+from core.worktrees.publish import Author, commit_all, fetch_branch, push_branch
 from core.worktrees.remotes import parse_remote
 from tests.support.repos import add_remote, commit_files, git, make_repo
 
@@ -159,3 +159,23 @@ def test_compare_links(url, link):
 @pytest.mark.parametrize("url", ["/srv/shop.git", "file:///srv/shop.git", "../shop"])
 def test_a_folder_has_no_link(url):
     assert parse_remote("origin", url).compare_link("main", "topic") == ""
+
+
+async def test_a_fetch_that_another_overtakes_still_succeeds(repo, tmp_path):
+    remote, old = add_remote(repo), git(repo, "rev-parse", "HEAD")
+    between = commit_files(repo, {"a.txt": "between\n"})
+    git(tmp_path, "clone", repo, colleague := tmp_path / "colleague")
+    newest = commit_files(colleague, {"a.txt": "newest\n"})
+    git(colleague, "push", remote, "main")
+    # The remote runs this while it sends its objects, when the fetch has read the old value.
+    overtake = tmp_path / "overtake"
+    overtake.write_text(
+        f"#!/bin/sh\ngit --git-dir={repo}/.git update-ref refs/remotes/origin/main {between} {old}"
+        '\nexec "$@"\n'
+    )
+    overtake.chmod(0o755)
+    serve = f"git -c uploadpack.packObjectsHook={overtake} upload-pack"
+    git(repo, "config", "remote.origin.uploadpack", serve)
+
+    assert await fetch_branch(Checkout(repo), "origin", "main") == newest
+    assert between in git(repo, "reflog", "--format=%H", "origin/main")
