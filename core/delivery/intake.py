@@ -90,6 +90,8 @@ class Intake:
         await self._store.run(set_heard, platform, until)
 
     async def close(self) -> None:
+        """From now on messages are only stored, so none overtakes one that this cuts off."""
+        self._open.clear()
         await self._tasks.close()
 
     def _enqueue(self, message: Message) -> None:
