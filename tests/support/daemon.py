@@ -64,6 +64,7 @@ class Daemon:
             "data_dir": str(self.data_dir),
             "worktree_root": str(folder / "worktrees"),
             "default_agent": "scripted",
+            "isolation": None,  # Left out of the file, so that the product's default holds.
             "web": {"enabled": not platforms, "port": 0},
             "access": {"admins": keys("ada"), "members": keys("mina", "noor")},
             "repos": {"shop": {"path": str(self.repo)}},
@@ -85,13 +86,14 @@ class Daemon:
         (self.home / "script.json").write_text(json.dumps(script))
 
     def configure(self, **changes):
-        self.config_file.write_text(tomli_w.dumps(merge(self.config, changes)))
+        merge(self.config, changes)
+        self.config_file.write_text(tomli_w.dumps(merge({}, self.config)))
 
     async def start(self, **changes):
         """`changes` are merged into the config, and stay for later starts."""
         self.configure(**changes)
         chat_is_on = any(platform.name != "web" for platform in self.platforms)
-        if self.config.get("isolation", "sandbox" if chat_is_on else "host") == "sandbox":
+        if (self.config.get("isolation") or ("sandbox" if chat_is_on else "host")) == "sandbox":
             require_sandbox()
         self.process = await self._launch("run", "--config", self.config_file)
         try:
