@@ -62,6 +62,8 @@ async def review_page():
 
             async def open_page():
                 await page.goto(f"{daemon.console_url}/c/{conversation_id}/review")
+                await page.wait_for_selector(".l.added", state="attached")
+                await page.wait_for_load_state()
                 await page.evaluate("() => new Promise(requestAnimationFrame)")
 
             for size in (100, 5000):
