@@ -30,8 +30,13 @@ async def test_only_an_answered_heartbeat_shows_that_nothing_was_missed(rig):
 
     heard = await let_time_pass()
     assert await let_time_pass() == heard
-    await rig.adapter._client.ws.send_heartbeat({"op": 1, "d": None})
-    assert await let_time_pass() > heard
+
+    async def is_heard_later():
+        await rig.adapter._client.ws.send_heartbeat({"op": 1, "d": None})
+        return await let_time_pass() > heard
+
+    # The platform's clock is read in whole seconds, so at first it may even step back.
+    await eventually(is_heard_later)
 
 
 async def test_a_reply_does_not_wait_for_400_archived_threads(rig):
