@@ -17,6 +17,7 @@ ROOM = 2**28
 async def test_floods_and_oversized_input_stop_at_their_limits(platform, daemon):
     limits = {"reply_mb": 0.2, "stored_mb": 3, "message_chars": 2000, "attachment_mb": 0.1}
     limits |= {"live_agents": 3, "queue": 2, "conversations_per_minute": 3}
+    limits["spares"] = 0  # The three floods need all three slots, and an idle agent can lose its.
     await daemon.start(
         agents={"scripted": {"command": FLOODING_AGENT}},
         limits=limits,
